@@ -1,0 +1,27 @@
+//! Writing results so that a failure damages nothing.
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+/// Replaces `path` in one step, so that a kill or a full disk leaves the old file or the new one.
+pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || -> Result<()> {
+        let mut file = temporary_beside(path)?;
+        file.write_all(bytes)?;
+        file.persist(path)?;
+        Ok(())
+    };
+    write().with_context(|| format!("can't write {}", path.display()))
+}
+
+fn temporary_beside(path: &Path) -> std::io::Result<tempfile::NamedTempFile> {
+    let create = |name: &Path| std::fs::File::create_new(name);
+    tempfile::Builder::new().make_in(path.parent().unwrap_or(path), create)
+}
+
+/// Prints a line of the result. A closed pipe is an error, not a panic.
+pub fn print(text: impl std::fmt::Display) -> Result<()> {
+    writeln!(std::io::stdout(), "{text}").context("can't write to standard output")
+}

@@ -1,0 +1,11 @@
+//! The background universe, its linear power spectrum and its collapsed fraction.
+//!
+//! Units are comoving Mpc and solar masses, without factors of h. `docs/simulator.md` has the equations.
+
+mod background;
+mod collapse;
+mod power;
+
+pub use background::{Cosmology, Version};
+pub use collapse::MassVariance;
+pub use power::{PowerSpectrum, top_hat};

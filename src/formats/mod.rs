@@ -1,0 +1,4 @@
+//! Bytes ⇄ values.
+
+pub mod labels;
+pub mod npy;

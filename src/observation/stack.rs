@@ -1,0 +1,102 @@
+use std::io::{Read, Seek};
+
+use serde::{Deserialize, Serialize};
+
+use crate::formats::npy::{Npy, NpyError};
+
+/// Far above any 21-cm signal, and below the fill values (−9999, 10²⁰) that mark missing data.
+const MAX_BRIGHTNESS_MK: f32 = 5000.0;
+
+/// The paper's 20 redshifts, from 6 to 12.
+pub fn paper_redshifts() -> Vec<f64> {
+    (0..20).map(|i| 6.0 + 6.0 * f64::from(i) / 19.0).collect()
+}
+
+/// The geometry of the stacks that a model takes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Layout {
+    /// Cells along each side of a slice.
+    pub cells: usize,
+    pub cell_mpc: f64,
+    pub redshifts: Vec<f64>,
+}
+
+impl Layout {
+    pub fn of_the_paper() -> Self {
+        Self { cells: 128, cell_mpc: 1.5, redshifts: paper_redshifts() }
+    }
+
+    pub fn shape(&self) -> [usize; 3] {
+        [self.cells, self.cells, self.redshifts.len()]
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ObservationError {
+    #[error(transparent)]
+    Npy(#[from] NpyError),
+    #[error(
+        "the array's shape is {found:?}, but the model takes a stack of shape {expected:?}: \
+         one slice of {0} × {0} cells at each of {1} redshifts", expected[0], expected[2]
+    )]
+    Shape { found: Vec<usize>, expected: [usize; 3] },
+    #[error("{count} values are NaN or infinite, the first at index {first:?}; ionised cells should be 0")]
+    NotFinite { count: usize, first: [usize; 3] },
+    #[error("the value {value:e} at index {at:?} is no brightness in mK; is it a fill value, or another unit?")]
+    TooLarge { value: f32, at: [usize; 3] },
+}
+
+/// The same patch of sky at each of several redshifts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Observation {
+    pub layout: Layout,
+    /// `[x][y][redshift]`.
+    pub brightness_mk: Vec<f32>,
+    /// What the file didn't say, and was taken from the model.
+    pub assumed: Vec<String>,
+}
+
+impl Observation {
+    /// Reads a `.npy` array with the layout's shape, in any axis order and ignoring axes of length 1.
+    pub fn from_npy(reader: impl Read + Seek, layout: &Layout) -> Result<Self, ObservationError> {
+        let array = Npy::open(reader)?;
+        let expected @ [cells, _, epochs] = layout.shape();
+        let mut axes: Vec<usize> = (0..array.shape.len()).filter(|&axis| array.shape[axis] != 1).collect();
+        if let Some(redshift_axis) = axes.iter().rposition(|&axis| array.shape[axis] == epochs) {
+            axes[redshift_axis..].rotate_left(1);
+        }
+        if !axes.iter().map(|&axis| array.shape[axis]).eq(expected.into_iter().filter(|&side| side != 1)) {
+            return Err(ObservationError::Shape { found: array.shape, expected });
+        }
+        let strides = [0, 1, 2].map(|i| axes.get(i).map_or(1, |&axis| array.strides[axis]));
+        let index = |i: usize| [i / (cells * epochs), i / epochs % cells, i % epochs];
+        let mut values = array.values()?;
+        if strides != [cells * epochs, epochs, 1] {
+            let offset = |i: usize| index(i).iter().zip(strides).map(|(i, stride)| i * stride).sum::<usize>();
+            values = (0..values.len()).map(|i| values[offset(i)]).collect();
+        }
+
+        if !values.iter().fold(true, |fine, value| fine & (value.abs() <= MAX_BRIGHTNESS_MK)) {
+            return Err(if let Some(first) = values.iter().position(|value| !value.is_finite()) {
+                ObservationError::NotFinite {
+                    count: values.iter().filter(|value| !value.is_finite()).count(),
+                    first: index(first),
+                }
+            } else {
+                let at = values.iter().position(|value| value.abs() > MAX_BRIGHTNESS_MK).unwrap_or_default();
+                ObservationError::TooLarge { value: values[at], at: index(at) }
+            });
+        }
+        let assumed = vec![
+            "brightness in mK".into(),
+            format!("cells of {} Mpc", layout.cell_mpc),
+            format!("redshifts from {} to {}, ascending", layout.redshifts[0], layout.redshifts[epochs - 1]),
+        ];
+        Ok(Self { layout: layout.clone(), brightness_mk: values, assumed })
+    }
+
+    /// The cells `[x][y]` at one redshift.
+    pub fn slice(&self, epoch: usize) -> impl Iterator<Item = f32> + Clone {
+        self.brightness_mk[epoch..].iter().step_by(self.layout.redshifts.len()).copied()
+    }
+}

@@ -1,0 +1,15 @@
+//! Coeval 21-cm boxes with a constant ionising efficiency, as 21cmFAST makes them.
+//!
+//! Initial field → density → ionisation → brightness. Grids are indexed `[x][line of sight][y]`:
+//! the line of sight is the halved axis of every spectrum, as in 21cmFAST, and y runs along SIMD lanes.
+
+mod butterflies;
+mod density;
+mod fourier;
+mod initial;
+mod ionisation;
+mod settings;
+mod simulator;
+
+pub use settings::{BoxPlan, Settings, SettingsError, Slice};
+pub use simulator::Simulator;

@@ -1,0 +1,115 @@
+use serde::{Deserialize, Serialize};
+
+use crate::cosmology::{Cosmology, Version};
+use crate::numerics::random::{Key, Purpose};
+use crate::parameters::Parameter;
+
+/// The largest initial grid: it needs about 10 GB.
+const MAX_FINE_CELLS: usize = 768;
+
+/// All that is the same for every box of a run. The default is the paper's set-up.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    pub h: f64,
+    pub omega_b_h2: f64,
+    pub n_s: f64,
+    /// Cells along a side (21cmFAST's `HII_DIM`).
+    pub cells: usize,
+    /// Cells of the initial grid along a cell (`DIM / HII_DIM`).
+    pub refinement: usize,
+    pub cell_mpc: f64,
+    pub redshifts: Vec<f64>,
+    pub version: Version,
+    /// Whether brightness carries the velocity-gradient factor 1/(1 + G).
+    pub gradient: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{name} must be {allowed}")]
+pub struct SettingsError {
+    name: &'static str,
+    allowed: &'static str,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            h: 0.68,
+            omega_b_h2: 0.022,
+            n_s: 0.9665,
+            cells: 128,
+            refinement: 3,
+            cell_mpc: 1.5,
+            redshifts: crate::observation::paper_redshifts(),
+            version: Version::V3,
+            gradient: true,
+        }
+    }
+}
+
+impl Settings {
+    pub fn check(&self) -> Result<(), SettingsError> {
+        let redshifts = &self.redshifts;
+        let ordered = redshifts.is_sorted_by(|a, b| a < b) && redshifts.iter().all(|z| (4.0..=35.0).contains(z));
+        let rules = [
+            ((0.5..=0.9).contains(&self.h), "h", "between 0.5 and 0.9"),
+            ((0.01..=0.04).contains(&self.omega_b_h2), "omega_b_h2", "between 0.01 and 0.04"),
+            ((0.8..=1.2).contains(&self.n_s), "n_s", "between 0.8 and 1.2"),
+            (self.cells >= 16 && self.cells.is_multiple_of(2), "the number of cells", "even and at least 16"),
+            ((2..=4).contains(&self.refinement), "the refinement", "2, 3 or 4"),
+            (self.cells.saturating_mul(self.refinement) <= MAX_FINE_CELLS, "cells × refinement", "at most 768"),
+            ((1.0..=8.0).contains(&self.cell_mpc), "the cell size", "between 1 and 8 Mpc"),
+            (
+                ordered && (1..=256).contains(&redshifts.len()),
+                "the redshifts",
+                "1 to 256 ascending values between 4 and 35",
+            ),
+        ];
+        rules.into_iter().find(|rule| !rule.0).map_or(Ok(()), |(_, name, allowed)| Err(SettingsError { name, allowed }))
+    }
+
+    pub fn cosmology(&self, sigma8: f64, omega_m: f64) -> Cosmology {
+        Cosmology { sigma8, omega_m, h: self.h, omega_b_h2: self.omega_b_h2, n_s: self.n_s, version: self.version }
+    }
+
+    pub(super) fn box_mpc(&self) -> f64 {
+        self.cells as f64 * self.cell_mpc
+    }
+
+    /// The radius of the sphere with a cell's volume.
+    pub(super) fn cell_radius_mpc(&self) -> f64 {
+        0.620350491 * self.cell_mpc
+    }
+}
+
+/// One plane across the line of sight, with sources of its own.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Slice {
+    /// Its index along the line of sight.
+    pub depth: usize,
+    pub zeta: f64,
+    pub log10_tvir: f64,
+}
+
+/// What sets one box apart from the others of its run.
+#[derive(Clone, Debug, PartialEq)]
+pub struct BoxPlan {
+    pub sigma8: f64,
+    pub omega_m: f64,
+    pub slices: Vec<Slice>,
+    /// The address of its initial field.
+    pub noise: Key,
+}
+
+impl BoxPlan {
+    /// Box `number` of a run, drawn from the paper's prior, with `maps` evenly spaced slices.
+    pub fn draw(seed: u64, number: u64, maps: usize, cells: usize) -> Self {
+        let key = Key::new(seed, Purpose::Boxes).child(number);
+        let prior = Parameter::of_the_paper();
+        let value = |parameter: usize, slice: usize| {
+            prior[parameter].value_at(key.child(parameter as u64).uniform(slice as u32))
+        };
+        let slices = (0..maps).map(|i| Slice { depth: i * cells / maps, zeta: value(2, i), log10_tvir: value(3, i) });
+        Self { sigma8: value(0, 0), omega_m: value(1, 0), slices: slices.collect(), noise: key.child(4) }
+    }
+}
