@@ -33,6 +33,10 @@ impl Parameter {
             .into()
     }
 
+    pub fn allows(&self, value: f64) -> bool {
+        (self.prior[0]..=self.prior[1]).contains(&value)
+    }
+
     pub fn width(&self) -> f64 {
         self.prior[1] - self.prior[0]
     }

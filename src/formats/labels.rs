@@ -81,7 +81,7 @@ fn read_rows(
             let (text, column, prior) =
                 (field(&parameter.name)?.unwrap_or_default(), parameter.name.clone(), parameter.prior);
             match text.parse::<f64>() {
-                Ok(value) if (prior[0]..=prior[1]).contains(&value) => Ok(value),
+                Ok(value) if parameter.allows(value) => Ok(value),
                 Ok(value) if value.is_finite() => Err(LabelsError::Prior { line, column, value, prior }),
                 _ => Err(LabelsError::Number { line, column, text: text.into() }),
             }

@@ -7,11 +7,6 @@ use crate::formats::npy::{Npy, NpyError};
 /// Far above any 21-cm signal, and below the fill values (−9999, 10²⁰) that mark missing data.
 const MAX_BRIGHTNESS_MK: f32 = 5000.0;
 
-/// The paper's 20 redshifts, from 6 to 12.
-pub fn paper_redshifts() -> Vec<f64> {
-    (0..20).map(|i| 6.0 + 6.0 * f64::from(i) / 19.0).collect()
-}
-
 /// The geometry of the stacks that a model takes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Layout {
@@ -23,7 +18,7 @@ pub struct Layout {
 
 impl Layout {
     pub fn of_the_paper() -> Self {
-        Self { cells: 128, cell_mpc: 1.5, redshifts: paper_redshifts() }
+        Self { cells: 128, cell_mpc: 1.5, redshifts: (0..20).map(|i| 6.0 + 6.0 * f64::from(i) / 19.0).collect() }
     }
 
     pub fn shape(&self) -> [usize; 3] {

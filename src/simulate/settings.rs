@@ -2,6 +2,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cosmology::{Cosmology, Version};
 use crate::numerics::random::{Key, Purpose};
+use crate::observation::Layout;
 use crate::parameters::Parameter;
 
 /// The largest initial grid: it needs about 10 GB.
@@ -33,14 +34,15 @@ pub struct SettingsError {
 
 impl Default for Settings {
     fn default() -> Self {
+        let Layout { cells, cell_mpc, redshifts } = Layout::of_the_paper();
         Self {
             h: 0.68,
             omega_b_h2: 0.022,
             n_s: 0.9665,
-            cells: 128,
+            cells,
             refinement: 3,
-            cell_mpc: 1.5,
-            redshifts: crate::observation::paper_redshifts(),
+            cell_mpc,
+            redshifts,
             version: Version::V3,
             gradient: true,
         }
@@ -66,6 +68,10 @@ impl Settings {
             ),
         ];
         rules.into_iter().find(|rule| !rule.0).map_or(Ok(()), |(_, name, allowed)| Err(SettingsError { name, allowed }))
+    }
+
+    pub fn layout(&self) -> Layout {
+        Layout { cells: self.cells, cell_mpc: self.cell_mpc, redshifts: self.redshifts.clone() }
     }
 
     pub fn cosmology(&self, sigma8: f64, omega_m: f64) -> Cosmology {
@@ -111,5 +117,10 @@ impl BoxPlan {
         };
         let slices = (0..maps).map(|i| Slice { depth: i * cells / maps, zeta: value(2, i), log10_tvir: value(3, i) });
         Self { sigma8: value(0, 0), omega_m: value(1, 0), slices: slices.collect(), noise: key.child(4) }
+    }
+
+    /// One slice's labels, in the order of `Parameter::of_the_paper`.
+    pub fn parameters(&self, slice: usize) -> Vec<f64> {
+        vec![self.sigma8, self.omega_m, self.slices[slice].zeta, self.slices[slice].log10_tvir]
     }
 }

@@ -1,6 +1,12 @@
 //! The library against independent references. `tests/oracles/` holds the scripts that made the fixtures.
 
+mod flows;
+mod inputs;
+mod kernels;
+mod models;
+mod posterior;
 mod simulator;
+mod training;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -18,4 +24,11 @@ fn read_array(path: &Path) -> (Vec<usize>, Vec<f32>) {
 
 fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> T {
     serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
+}
+
+/// `scripts/test` provides a software adapter where there is no GPU. A process can open it only once.
+#[cfg(feature = "gpu")]
+fn gpu() -> burn::tensor::Device {
+    static GPU: std::sync::OnceLock<burn::tensor::Device> = std::sync::OnceLock::new();
+    GPU.get_or_init(|| pollster::block_on(reionflow::network::open_gpu(true)).unwrap()).clone()
 }

@@ -1,1 +1,5 @@
+//! What the page and its workers share.
 
+pub mod drawer;
+pub mod messages;
+pub mod scope;

@@ -1,12 +1,25 @@
 //! The `reionflow` command.
 
+mod calibrate;
+mod dataset;
+mod evaluate;
 mod files;
+mod infer;
+mod models;
+mod options;
+mod outputs;
 mod progress;
 mod simulate;
+mod train;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+
+/// Training frees and takes tens of megabytes at every layer. The system's allocator would hand
+/// them back to the kernel each time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -14,42 +27,39 @@ struct Cli {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
-    common: Common,
+    common: options::Common,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    /// Constrain the parameters from a map
+    Infer(infer::Options),
+    /// Measure a model's accuracy and calibration on labelled maps
+    Evaluate(evaluate::Options),
     /// Make a dataset of labelled stacks
     Simulate(simulate::Options),
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Common options")]
-struct Common {
-    /// The seed of every random number
-    #[arg(long, global = true, default_value_t = 0)]
-    seed: u64,
-    /// How many threads to use [default: one a core]
-    #[arg(long, global = true, value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
-    /// Print the result as JSON
-    #[arg(long, global = true)]
-    json: bool,
+    /// Train the Bayesian network on a dataset
+    Train(train::Options),
+    /// Refit a model's last layer, with a flow, on maps that it was not trained on
+    Calibrate(calibrate::Options),
 }
 
 fn run(Cli { command, common }: Cli) -> anyhow::Result<()> {
-    rayon::ThreadPoolBuilder::new().num_threads(common.threads.map_or(0, usize::from)).build_global()?;
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(common.threads.map_or(0, usize::from))
+        .use_current_thread()
+        .build_global()?;
     match command {
+        Command::Infer(options) => infer::run(&options, &common),
+        Command::Evaluate(options) => evaluate::run(&options, &common),
         Command::Simulate(options) => simulate::run(&options, &common),
+        Command::Train(options) => train::run(&options, &common),
+        Command::Calibrate(options) => calibrate::run(&options, &common),
     }
 }
 
 fn main() -> ExitCode {
-    match run(Cli::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        }
-    }
+    let Err(error) = run(Cli::parse()) else { return ExitCode::SUCCESS };
+    eprintln!("error: {error:#}");
+    ExitCode::from(if error.is::<infer::Refusal>() { 3 } else { 1 })
 }

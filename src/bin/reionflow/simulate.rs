@@ -13,7 +13,8 @@ use reionflow::simulate::{BoxPlan, Settings, Simulator};
 use serde::{Deserialize, Serialize};
 
 use crate::files::{print, write_whole};
-use crate::{Common, progress};
+use crate::options::Common;
+use crate::progress;
 
 /// The file in a dataset that says how it was simulated.
 pub const RECORD: &str = "simulation.json";
@@ -127,7 +128,7 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
     let record = Record { settings: settings.clone(), seed: common.seed, maps_per_box: per_box, half: options.half };
     claim(&options.out, &record)?;
 
-    let shape = [settings.cells, settings.cells, settings.redshifts.len()];
+    let shape = settings.layout().shape();
     let mut simulator = Simulator::new(settings)?;
     let mut table: Vec<Label> = Vec::new();
     let bar = progress::bar(options.maps as usize, "maps");
@@ -153,9 +154,9 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
                 write_whole(path, &bytes)
             })?;
         }
-        table.extend(plan.slices.iter().enumerate().map(|(i, slice)| Label {
+        table.extend((0..plan.slices.len()).map(|i| Label {
             file: name(i),
-            values: vec![plan.sigma8, plan.omega_m, slice.zeta, slice.log10_tvir],
+            values: plan.parameters(i),
             box_index: number,
         }));
         // The table keeps up with the run, at a cost that stays in proportion to its length.

@@ -1,0 +1,124 @@
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use burn::tensor::Device;
+use reionflow::model::{Check, Model};
+use reionflow::network::Runner;
+use reionflow::observation::Observation;
+use reionflow::posterior::{Inference, Provenance, Report};
+
+use crate::files::print;
+use crate::options::{Common, DeviceChoice, Draws};
+use crate::{models, outputs, progress};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// A .npy stack of brightness in mK
+    #[arg(required = true, value_name = "MAP")]
+    maps: Vec<PathBuf>,
+    /// Treat every file as its own observation, and print a line of JSON for each
+    #[arg(long, conflicts_with_all = ["out", "truth"])]
+    each: bool,
+    #[command(flatten)]
+    draws: Draws,
+    /// Write the figure, the samples and the tables here
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// The true parameters, to mark on the figure
+    #[arg(long, value_name = "X,X,…", value_delimiter = ',', requires = "out")]
+    truth: Option<Vec<f64>>,
+    /// Answer even if the map fails the model's checks, and mark the outputs
+    #[arg(long)]
+    force: bool,
+}
+
+/// The map is not one that the model can judge.
+#[derive(Debug, thiserror::Error)]
+#[error("the model can't judge this map (--force answers anyway):{}", .0.iter().map(|check| format!("\n  {}", check.detail)).collect::<String>())]
+pub struct Refusal(Vec<Check>);
+
+/// Runs an inference to its end, and names the device that finished it.
+pub fn settle(
+    model: &Model,
+    map: &Observation,
+    device: &Device,
+    common: &Common,
+    draws: &Draws,
+    on_update: impl Fn(&Inference),
+) -> Result<(Inference, &'static str)> {
+    let (mut inference, mut runner) =
+        (Inference::new(model, common.seed, draws.draws), Runner::new(&model.network, map, device));
+    let mut on_gpu = *device != Device::flex();
+    while !inference.done() {
+        match pollster::block_on(inference.advance(&mut runner)) {
+            Err(error) if on_gpu && common.device == DeviceChoice::Auto => {
+                eprintln!("the GPU failed ({error}); going on with the CPU");
+                (runner, on_gpu) = (Runner::new(&model.network, map, &Device::flex()), false);
+            }
+            result => result.map(|()| on_update(&inference))?,
+        }
+    }
+    Ok((inference, if on_gpu { "gpu" } else { "cpu" }))
+}
+
+fn infer(
+    path: &Path,
+    model: &Model,
+    device: &Device,
+    options: &Options,
+    common: &Common,
+) -> Result<(Inference, Report)> {
+    let map = Observation::from_npy(File::open(path)?, &model.header.input)?;
+    let checks = model.check(&map);
+    let failed: Vec<Check> = checks.iter().filter(|check| !check.passed).cloned().collect();
+    ensure!(failed.is_empty() || options.force, Refusal(failed));
+    let bar = progress::bar(1, "draws");
+    let (inference, device) = settle(model, &map, device, common, &options.draws, |inference| {
+        bar.set_length(inference.expected_draws() as u64);
+        bar.set_position(inference.samples().draws() as u64);
+    })?;
+
+    let report = Report::new(
+        &inference,
+        Provenance { file: path.display().to_string(), device: device.into(), assumed: map.assumed, checks },
+    );
+    Ok((inference, report))
+}
+
+/// Every file gets its line. The status is that of the worst: unusable input, then a refusal.
+fn infer_each(model: &Model, device: &Device, options: &Options, common: &Common) -> Result<()> {
+    let mut failures = Vec::new();
+    for path in &options.maps {
+        match infer(path, model, device, options, common) {
+            Ok((_, report)) => print(report.to_json())?,
+            Err(error) => {
+                print(serde_json::json!({"file": path.display().to_string(), "error": format!("{error:#}")}))?;
+                failures.push(error.context(path.display().to_string()));
+            }
+        }
+    }
+    let summary = format!("{} of {} files have no result, among them", failures.len(), options.maps.len());
+    failures.into_iter().min_by_key(anyhow::Error::is::<Refusal>).map_or(Ok(()), |error| Err(error.context(summary)))
+}
+
+pub fn run(options: &Options, common: &Common) -> Result<()> {
+    let (model, device) = (models::open(&common.model)?, common.open_device()?);
+    if options.each {
+        return infer_each(&model, &device, options, common);
+    }
+    ensure!(options.maps.len() == 1, "a .npy stack is a whole observation; use --each for several");
+    let truth = options.truth.as_deref();
+    let fits = |truth: &[f64]| {
+        truth.len() == model.dimension()
+            && truth.iter().zip(&model.header.parameters).all(|(&value, each)| each.allows(value))
+    };
+    ensure!(truth.is_none_or(fits), "--truth needs {} values, each inside its prior", model.dimension());
+    let path = &options.maps[0];
+    let (inference, report) =
+        infer(path, &model, &device, options, common).with_context(|| path.display().to_string())?;
+    if let Some(folder) = &options.out {
+        outputs::write_folder(folder, &inference, &report, truth)?;
+    }
+    print(if common.json { report.to_json() } else { outputs::describe(&report) })
+}

@@ -1,0 +1,53 @@
+//! The options that commands share.
+
+use anyhow::{Context, Result};
+use burn::tensor::Device;
+use reionflow::posterior::MAX_DRAWS;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Common options")]
+pub struct Common {
+    /// A shipped model (paper, paper-flipout) or a model file
+    #[arg(long, global = true, default_value = "auto", value_name = "NAME|FILE")]
+    pub model: String,
+    /// The seed of every random number
+    #[arg(long, global = true, default_value_t = 0)]
+    pub seed: u64,
+    /// auto passes over software adapters; gpu takes any adapter, or fails
+    #[arg(long, global = true, default_value = "auto")]
+    pub device: DeviceChoice,
+    /// How many threads to use [default: one a core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum DeviceChoice {
+    Auto,
+    Cpu,
+    Gpu,
+}
+
+#[derive(clap::Args)]
+pub struct Draws {
+    /// Make exactly N weight draws [default: until the posterior has settled]
+    #[arg(long, value_name = "N", value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..=MAX_DRAWS as u64))]
+    pub draws: Option<usize>,
+}
+
+impl Common {
+    pub fn open_device(&self) -> Result<Device> {
+        #[cfg(feature = "gpu")]
+        let open = || pollster::block_on(reionflow::network::open_gpu(self.device == DeviceChoice::Gpu));
+        #[cfg(not(feature = "gpu"))]
+        let open = || Err(reionflow::network::DeviceError("this build has no GPU support".into()));
+        Ok(match self.device {
+            DeviceChoice::Cpu => Device::flex(),
+            DeviceChoice::Auto => open().unwrap_or_else(|_| Device::flex()),
+            DeviceChoice::Gpu => open().context("there is no usable GPU; try --device cpu")?,
+        })
+    }
+}

@@ -1,0 +1,90 @@
+use std::fs;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use burn::tensor::Device;
+use reionflow::network::Architecture;
+use reionflow::train::{Recipe, Trainer};
+
+use crate::dataset::Folder;
+use crate::files::{check_writable, write_whole};
+use crate::options::{Common, DeviceChoice};
+use crate::{models, progress};
+
+const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(60);
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// A folder of maps with a labels.csv
+    dataset: PathBuf,
+    /// The model to write. An interrupted run resumes from FILE.checkpoint
+    #[arg(long, value_name = "FILE", value_parser = models::parse_out)]
+    out: PathBuf,
+    /// How many steps to take
+    #[arg(long, value_name = "N", default_value_t = 20_000, value_parser = clap::value_parser!(u32).range(1..))]
+    steps: u32,
+    /// The percentage of the steps, from the first, that see a quarter of each map
+    #[arg(long, value_name = "PERCENT", default_value_t = 75, value_parser = clap::value_parser!(u8).range(0..=90))]
+    cropped: u8,
+    /// Maps in a step
+    #[arg(long, value_name = "N", default_value_t = 16, value_parser = clap::value_parser!(u16).range(2..=256))]
+    batch: u16,
+    /// The learning rate at its peak
+    #[arg(long, value_name = "RATE", default_value_t = 4e-3, value_parser = parse_rate)]
+    learning_rate: f64,
+    /// Keep this much of the dataset in memory; the rest is read at every use
+    #[arg(long, value_name = "GB", default_value_t = 2)]
+    cache: u16,
+}
+
+fn parse_rate(text: &str) -> Result<f64> {
+    text.parse().ok().filter(|rate| *rate > 0.0 && *rate <= 1.0).context("expected a number above 0 and at most 1")
+}
+
+pub fn run(options: &Options, common: &Common) -> Result<()> {
+    let Options { steps, cropped, batch, learning_rate, .. } = *options;
+    let folder = Folder::open(&options.dataset, None, u64::from(options.cache) * 1_000_000_000)?;
+    check_writable(&options.out)?;
+    let (architecture, steps) = (Architecture::of_the_paper(), steps as usize);
+    let recipe = Recipe {
+        architecture,
+        steps,
+        cropped_steps: steps * usize::from(cropped) / 100,
+        batch: batch.into(),
+        learning_rate,
+        seed: common.seed,
+    };
+    let device = if common.device == DeviceChoice::Gpu { common.open_device()? } else { Device::flex() };
+    let mut trainer = Trainer::new(&folder.dataset, recipe, &device)?;
+    let checkpoint = options.out.with_added_extension("checkpoint");
+    if checkpoint.exists() {
+        trainer.resume(&fs::read(&checkpoint)?).with_context(|| checkpoint.display().to_string())?;
+        eprintln!("resuming at step {}", trainer.steps_done());
+    }
+
+    let (bar, mut saved) = (progress::bar(steps, "steps"), Instant::now());
+    while trainer.steps_done() < steps {
+        trainer.step()?;
+        bar.set_position(trainer.steps_done() as u64);
+        if saved.elapsed() > CHECKPOINT_INTERVAL || trainer.steps_done() == steps {
+            write_whole(&checkpoint, &trainer.checkpoint())?;
+            bar.suspend(|| eprintln!("step {} of {steps}: NLL {:.2}", trainer.steps_done(), trainer.recent_nll()));
+            saved = Instant::now();
+        }
+    }
+    drop(bar);
+    let command = format!(
+        "train {} --steps {steps} --cropped {cropped} --batch {batch} --learning-rate {learning_rate}",
+        models::file_name(&options.dataset)
+    );
+    models::save(
+        trainer.model()?,
+        &options.out,
+        &command,
+        &folder,
+        serde_json::json!({"training_nll": trainer.recent_nll()}),
+        common,
+    )?;
+    Ok(fs::remove_file(checkpoint)?)
+}

@@ -1,0 +1,5 @@
+//! Accuracy and calibration on labelled maps.
+
+mod evaluation;
+
+pub use evaluation::{Evaluation, Figures, Outcome};

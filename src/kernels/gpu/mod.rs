@@ -1,0 +1,3 @@
+//! The WebGPU kernels, within WebGPU's default limits.
+
+mod cube;

@@ -1,0 +1,67 @@
+use serde::{Deserialize, Serialize};
+
+use super::Envelope;
+use crate::flow::FlowShape;
+use crate::network::Architecture;
+use crate::observation::Layout;
+use crate::parameters::Parameter;
+
+pub(super) const FORMAT: u64 = 1;
+
+/// All of a model but its tensors.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Header {
+    pub format: u64,
+    pub name: String,
+    pub parameters: Vec<Parameter>,
+    pub input: Layout,
+    pub architecture: Architecture,
+    pub flow: Option<FlowShape>,
+    /// The SHA-256 of the file that holds the trunk, if this one holds only a head and a flow.
+    pub base: Option<String>,
+    pub envelope: Envelope,
+    pub card: Card,
+}
+
+/// Where a model came from, and how well it did.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Card {
+    /// The command that made it, with file names in place of paths.
+    pub command: String,
+    pub seed: u64,
+    /// The maps that it learnt from.
+    pub data: serde_json::Value,
+    pub scores: serde_json::Value,
+}
+
+impl Header {
+    /// Refuses sizes that no model has, before anything is allocated from them.
+    pub(super) fn check(&self) -> Result<(), &'static str> {
+        let (channels, input) = (&self.architecture.channels, &self.input);
+        let ordered = |parameter: &Parameter| parameter.width() > 0.0 && parameter.width().is_finite();
+        let names: std::collections::HashSet<&String> = self.parameters.iter().map(|each| &each.name).collect();
+        let rules = [
+            (names.len() == self.parameters.len(), "two parameters have the same name"),
+            (
+                (1..=16).contains(&self.parameters.len()) && self.parameters.iter().all(ordered),
+                "it needs 1 to 16 parameters with priors",
+            ),
+            (
+                (1..=8).contains(&channels.len()) && channels.iter().all(|width| (1..=256).contains(width)),
+                "it needs 1 to 8 blocks of at most 256 channels",
+            ),
+            (
+                (1..=512).contains(&input.cells) && (1..=256).contains(&input.redshifts.len()),
+                "its input must be at most 512 cells by 256 redshifts",
+            ),
+            (
+                self.flow.is_none_or(|flow| flow.bijectors <= 64 && (1..=512).contains(&flow.hidden)),
+                "its flow must be at most 64 bijectors of width 512",
+            ),
+        ];
+        rules.into_iter().find(|rule| !rule.0).map_or(Ok(()), |rule| Err(rule.1))?;
+        let fits = input.cells.is_multiple_of(self.architecture.stride())
+            && self.architecture.features(input).iter().product::<usize>() <= 1 << 18;
+        if fits { Ok(()) } else { Err("its blocks don't fit its input") }
+    }
+}

@@ -1,0 +1,10 @@
+//! The model file: a network, an optional flow, and what they expect. `docs/model-format.md` specifies it.
+
+mod checks;
+mod file;
+mod header;
+mod tensors;
+
+pub use checks::{Check, Envelope, Statistics};
+pub use file::{Model, ModelError, sha256};
+pub use header::{Card, Header};

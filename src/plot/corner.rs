@@ -1,0 +1,60 @@
+//! All that a corner plot shows, as plain data that a worker can send.
+
+use serde::{Deserialize, Serialize};
+
+use crate::posterior::{Contours, Inference, Report};
+
+const CURVE_POINTS: usize = 160;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Column {
+    pub label: String,
+    pub title: String,
+    pub range: [f64; 2],
+    /// (value, density), with the peak at 1.
+    pub curve: Vec<[f64; 2]>,
+    pub inner: [f64; 2],
+    pub outer: [f64; 2],
+    pub truth: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Corner {
+    pub(super) columns: Vec<Column>,
+    /// `[row][column]`, below the diagonal.
+    pub(super) contours: Vec<Vec<Contours>>,
+    pub(super) warning: Option<String>,
+}
+
+impl Corner {
+    /// `truth` has a value for each parameter, where the true ones are known.
+    pub fn new(inference: &Inference, report: &Report, truth: Option<&[f64]>) -> Self {
+        let (samples, marginals) = (inference.samples(), inference.marginals());
+        let column = |i: usize| {
+            let (marginal, parameter, estimate) = (&marginals[i], &samples.parameters[i], &report.parameters[i]);
+            let (truth, [low, high], margin) =
+                (truth.map(|values| values[i]), marginal.interval(0.997), 0.6 * marginal.std);
+            let range = [low.min(truth.unwrap_or(low)) - margin, high.max(truth.unwrap_or(high)) + margin];
+            let range = [range[0].max(parameter.prior[0]), range[1].min(parameter.prior[1])];
+            let values = (0..=CURVE_POINTS)
+                .map(|point| (range[0] + (range[1] - range[0]) * point as f64 / CURVE_POINTS as f64).min(range[1]));
+            let peak = marginal.height(estimate.mode);
+            Column {
+                label: parameter.label.clone(),
+                title: estimate.cells().swap_remove(0),
+                curve: values.map(|value| [value, marginal.height(value) / peak]).collect(),
+                inner: marginal.interval(0.68),
+                outer: marginal.interval(0.95),
+                range,
+                truth,
+            }
+        };
+        Self {
+            columns: (0..marginals.len()).map(column).collect(),
+            contours: (0..marginals.len())
+                .map(|row| (0..row).map(|column| Contours::new(samples, marginals, [column, row])).collect())
+                .collect(),
+            warning: report.warning().map(Into::into),
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! Training a network, and recalibrating its last layer with a flow.
+
+mod dataset;
+mod recalibration;
+mod variational;
+
+pub use dataset::{Dataset, DatasetError, NarrowLabels};
+pub use recalibration::{Recalibration, RecalibrationError};
+pub use variational::{Recipe, TrainError, Trainer};

@@ -1,0 +1,53 @@
+// Serves the built site from a subfolder with no special headers, and drives it in Chromium.
+
+import { readFile } from "node:fs/promises";
+import { createServer } from "node:http";
+import { extname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { chromium } from "playwright-core";
+
+export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+export const EXAMPLE = join(ROOT, "www/examples/paper-table-6.npy");
+const TYPES = { ".html": "text/html", ".js": "text/javascript", ".mjs": "text/javascript", ".css": "text/css", ".wasm": "application/wasm", ".svg": "image/svg+xml" };
+
+/** Serves `folder` at `address`, on loopback. `served` maps each file sent to its bytes. */
+export async function serve(folder = join(ROOT, "dist"), headers = {}) {
+  const served = new Map();
+  const server = createServer(async (request, response) => {
+    const path = new URL(request.url, "http://localhost").pathname.match(/^\/some\/folder\/(.*)/)?.[1];
+    const name = path || "index.html";
+    const bytes = path === undefined ? null : await readFile(join(folder, name)).catch(() => null);
+    if (bytes) served.set(name, bytes);
+    response.writeHead(bytes ? 200 : 404, { "content-type": TYPES[extname(name)] ?? "text/plain", ...headers }).end(bytes);
+  });
+  await new Promise((listening) => server.listen(0, "127.0.0.1", listening));
+  server.unref();
+  return { address: `http://127.0.0.1:${server.address().port}/some/folder/`, served };
+}
+
+/** Without `webgpu`, Chromium offers no adapter. With it, and no GPU, it offers a software one. */
+export function launch({ webgpu = false } = {}) {
+  return chromium.launch({ executablePath: process.env.CHROMIUM, args: webgpu ? ["--enable-unsafe-webgpu"] : [] });
+}
+
+/** Does `action`, and resolves to the state in which the run that it starts ends. */
+export async function run(page, action) {
+  const watch = await page.locator("#results").evaluateHandle((results) => ({
+    ended: new Promise((resolve) => {
+      const ended = () => results.dataset.state !== "running" && resolve(results.dataset.state);
+      new MutationObserver(ended).observe(results, { attributeFilter: ["data-state"] });
+    }),
+  }));
+  await action();
+  return watch.evaluate(({ ended }) => ended);
+}
+
+/** `file` is a path, or `{ name, buffer }`. */
+export function choose(page, file) {
+  return run(page, () => page.setInputFiles("#map-input", file.buffer ? { mimeType: "application/octet-stream", ...file } : file));
+}
+
+export async function download(page, button) {
+  const [file] = await Promise.all([page.waitForEvent("download"), page.click(button)]);
+  return readFile(await file.path());
+}

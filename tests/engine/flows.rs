@@ -1,0 +1,58 @@
+//! The laws that every flow obeys.
+
+use burn::module::{Module, ModuleMapper, Param};
+use burn::tensor::{Device, Tensor};
+use reionflow::flow::{Flow, FlowKind, FlowShape};
+use reionflow::network::{matrix, values};
+use reionflow::numerics::random::{Key, Purpose};
+
+use crate::kernels::assert_close;
+
+/// Adds noise to every weight, since a new flow is the identity.
+struct Shake(Key);
+
+impl ModuleMapper for Shake {
+    fn map_float<const D: usize>(&mut self, parameter: Param<Tensor<D>>) -> Param<Tensor<D>> {
+        self.0 = self.0.child(0);
+        let shape = parameter.dims();
+        parameter.map(|weight| {
+            weight + matrix(self.0.normals(shape.iter().product()), 1, &Device::flex()).reshape(shape) * 0.1
+        })
+    }
+}
+
+/// ln |det|, by Gram–Schmidt.
+fn log_determinant(mut rows: Vec<Vec<f32>>) -> f32 {
+    let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
+    let Some(row) = rows.pop() else { return 0.0 };
+    for other in &mut rows {
+        let share = dot(other, &row) / dot(&row, &row);
+        other.iter_mut().zip(&row).for_each(|(value, part)| *value -= share * part);
+    }
+    dot(&row, &row).ln() / 2.0 + log_determinant(rows)
+}
+
+#[test]
+fn flows_invert_and_know_their_jacobians() {
+    for kind in [FlowKind::Iaf, FlowKind::Maf, FlowKind::Nvp] {
+        for dimension in [1, 2, 4, 5] {
+            let (key, what) = (Key::new(dimension as u64, Purpose::Samples), format!("{kind:?} in {dimension}-D"));
+            let flow = Flow::new(FlowShape { kind, bijectors: 4, hidden: 16 }, dimension, 0).map(&mut Shake(key));
+            let points = matrix(key.normals(8 * dimension), dimension, &Device::flex());
+            let (moved, forward) = flow.forward(points.clone());
+            assert!((moved.clone() - points.clone()).abs().mean().into_scalar::<f32>() > 0.02, "{what} does nothing");
+            let (back, inverse) = flow.inverse(moved);
+            assert_close(&values(back), &values(points.clone()), &what);
+            assert_close(&values(-inverse), &values(forward.clone()), &what);
+
+            let gradient = |coordinate: usize| {
+                let points = points.clone().autodiff().require_grad();
+                values(points.grad(&flow.forward(points.clone()).0.narrow(1, coordinate, 1).sum().backward()).unwrap())
+            };
+            let gradients: Vec<Vec<f32>> = (0..dimension).map(gradient).collect();
+            let jacobian =
+                |point: usize| gradients.iter().map(|rows| rows[point * dimension..][..dimension].to_vec()).collect();
+            assert_close(&values(forward), &(0..8).map(jacobian).map(log_determinant).collect::<Vec<_>>(), &what);
+        }
+    }
+}

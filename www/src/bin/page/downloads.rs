@@ -1,0 +1,67 @@
+//! The download buttons.
+
+use gloo::file::{Blob, ObjectUrl};
+use leptos::prelude::*;
+use reionflow::plot::FIGURE_SIDE;
+use reionflow_www::messages::{Analysis, Download, Request};
+use wasm_bindgen::{JsCast, JsValue};
+use web_sys::{HtmlAnchorElement, HtmlCanvasElement};
+
+use crate::figure;
+use crate::session::{Session, State};
+
+const FILES: [(Download, &str, &str); 5] = [
+    (Download::Json, "download-json", "JSON"),
+    (Download::Samples, "download-npy", "Samples (.npy)"),
+    (Download::GetDist, "download-getdist", "GetDist chain"),
+    (Download::Latex, "download-latex", "LaTeX table"),
+    (Download::Svg, "download-svg", "Figure (SVG)"),
+];
+
+fn element<T: JsCast>(tag: &str) -> T {
+    document().create_element(tag).expect("the tag is valid").unchecked_into()
+}
+
+fn save(name: &str, address: &str) {
+    let link: HtmlAnchorElement = element("a");
+    link.set_href(address);
+    link.set_download(name);
+    link.click();
+}
+
+async fn export(session: Session, download: Download) -> Result<(), String> {
+    let request = Request::Analyst(Analysis::Export(download));
+    let (name, bytes): (String, Vec<u8>) = session.pool().analyst().await?.call(&request, &JsValue::NULL).await?;
+    let address = ObjectUrl::from(Blob::new_with_options(bytes.as_slice(), Some("application/octet-stream")));
+    save(&name, &address);
+    // The address must outlive a "Save as" dialogue.
+    gloo::timers::callback::Timeout::new(60_000, move || drop(address)).forget();
+    Ok(())
+}
+
+fn export_png(session: Session) -> Option<()> {
+    let canvas: HtmlCanvasElement = element("canvas");
+    figure::draw(&session.update.get_untracked()?.corner, canvas.clone(), FIGURE_SIDE.into(), 3.0)?;
+    save("corner.png", &canvas.to_data_url().ok()?);
+    Some(())
+}
+
+#[component]
+pub fn Downloads(session: Session) -> impl IntoView {
+    let unfinished = move || !matches!(*session.state.read(), State::Done { .. });
+    let failure = RwSignal::new(None::<String>);
+    let buttons = FILES.map(|(download, id, label)| {
+        let click = move |_| {
+            leptos::task::spawn_local(async move { drop(failure.try_set(export(session, download).await.err())) })
+        };
+        view! { <button id=id disabled=unfinished on:click=click>{label}</button> }
+    });
+    let png = move |_| {
+        failure.set(export_png(session).is_none().then(|| "The browser wouldn't draw the figure. Try the SVG.".into()))
+    };
+    view! {
+        <h3>"Download"</h3>
+        <div class="buttons">{buttons} <button id="download-png" disabled=unfinished on:click=png>"Figure (PNG)"</button></div>
+        <p class="failure" role="alert">{failure}</p>
+    }
+}

@@ -1,0 +1,122 @@
+//! The posterior's panel, in each state of a run.
+
+use leptos::prelude::*;
+use reionflow::model::Check;
+use reionflow_www::messages::Update;
+
+use crate::downloads::Downloads;
+use crate::figure::Figure;
+use crate::session::{Session, State};
+use crate::tables::tables;
+
+fn check_list<'a>(checks: impl IntoIterator<Item = &'a Check>) -> AnyView {
+    let items = checks.into_iter().map(|check| view! { <li class:failed=!check.passed>{check.detail.clone()}</li> });
+    view! { <ul class="checks">{items.collect_view()}</ul> }.into_any()
+}
+
+/// What stands in place of the posterior, or above it.
+fn notice(session: Session) -> AnyView {
+    match session.state.get() {
+        State::Error(reason) => view! { <div class="notice" role="alert"><strong>"No result"</strong><p id="message">{reason}</p></div> }.into_any(),
+        State::Refused(checks) => view! {
+            <div class="notice" role="alert">
+                <strong>"The model can't judge this map"</strong>
+                <p>"It is unlike the maps that the model learnt from, so an answer would look confident and be wrong."</p>
+                <div id="message">{check_list(&checks)}</div>
+                <button id="show-anyway" on:click=move |_| session.start(true)>"Show anyway"</button>
+            </div>
+        }
+        .into_any(),
+        State::Idle if session.source.read().is_none() => view! {
+            <div class="welcome">
+                <p class="lead">"Four numbers shaped the cosmic dawn. A map of its hydrogen can measure them."</p>
+                <dl>
+                    <dt>"σ₈"</dt><dd>"how clumpy matter is"</dd>
+                    <dt>"Ωₘ"</dt><dd>"how much matter there is"</dd>
+                    <dt>"ζ"</dt><dd>"how well galaxies ionise the gas around them"</dd>
+                    <dt>"Tvir"</dt><dd>"how hot, and so how heavy, a halo must be to form stars"</dd>
+                </dl>
+                <p>"Choose a map or an example, and their joint posterior appears here."</p>
+            </div>
+        }
+        .into_any(),
+        _ => ().into_any(),
+    }
+}
+
+fn status(session: Session) -> String {
+    match session.state.get() {
+        State::Idle if session.source.read().is_some() => "Cancelled.".into(),
+        State::Running(stage) => format!("{stage}…"),
+        State::Done { seconds } => {
+            let draws = session.update.read().as_ref().map_or(0, |update| update.draws);
+            format!("{draws} weight draws in {seconds:.1} s on {}.", session.device.get())
+        }
+        _ => String::new(),
+    }
+}
+
+fn provenance(update: &Update) -> AnyView {
+    let error = update.limit_error.map_or("unknown".into(), |error| format!("{error:.3}σ at most"));
+    view! {
+        <details class="provenance">
+            <summary>"Assumptions and checks"</summary>
+            <p>{format!("The file doesn't say, so these were assumed: {}.", update.assumed.join("; "))}</p>
+            {check_list(&update.checks)}
+            <p>{format!("{} samples. The Monte Carlo error of a 68% or 95% limit is {error}.", update.samples)}</p>
+            <p>{format!("Model {}, SHA-256 ", update.model)}<code>{update.sha256.clone()}</code></p>
+        </details>
+    }
+    .into_any()
+}
+
+fn caveats(update: &Update) -> AnyView {
+    let unsettled = (update.done && !update.converged)
+        .then(|| "The limits have not settled to 0.03σ. More weight draws would help.".to_owned());
+    update
+        .warning
+        .clone()
+        .into_iter()
+        .chain(unsettled)
+        .map(|text| view! { <p class="notice">{text}</p> })
+        .collect_view()
+        .into_any()
+}
+
+#[component]
+pub fn Results(session: Session) -> impl IntoView {
+    let name = Memo::new(move |_| match *session.state.read() {
+        State::Idle => "idle",
+        State::Running(_) => "running",
+        State::Done { .. } => "done",
+        State::Refused(_) => "refused",
+        State::Error(_) => "error",
+    });
+    let running = move || name.get() == "running";
+    let shown = move || matches!(name.get(), "running" | "done") && session.update.read().is_some();
+    let of_update = move |part: fn(&Update) -> AnyView| move || session.update.read().as_deref().map(part);
+    let progress =
+        move || session.update.read().as_ref().map(|update| update.draws as f64 / update.expected_draws as f64);
+    // One button for both, so that the keyboard's focus survives the change.
+    let toggle = move |_| if running() { session.stop(State::Idle) } else { session.start(false) };
+    view! {
+        <section id="results" class="card" data-state=name aria-labelledby="results-title">
+            <div class="bar">
+                <h2 id="results-title">"Posterior"</h2>
+                <p id="status" role="status">{move || status(session)}</p>
+                <button id="run" hidden=move || session.source.read().is_none() on:click=toggle>
+                    {move || if running() { "Cancel" } else { "Run again" }}
+                </button>
+            </div>
+            <progress aria-label="Weight draws" class:resting=move || !running() value=progress />
+            {move || notice(session)}
+            <Show when=shown>
+                {of_update(caveats)}
+                <Figure session />
+                {of_update(tables)}
+                <Downloads session />
+                {of_update(provenance)}
+            </Show>
+        </section>
+    }
+}
