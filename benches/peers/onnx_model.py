@@ -1,6 +1,7 @@
 """Write the paper's architecture as ONNX, with fixed weights and the normalisation folded in."""
 
 import sys
+from itertools import pairwise
 
 import numpy as np
 import onnx
@@ -10,7 +11,8 @@ from pytorch_step import WIDTHS
 
 def main() -> None:
     random = np.random.default_rng(0)
-    nodes, weights, last = [], [], "map"
+    nodes: list[onnx.NodeProto] = []
+    weights, last = [], "map"
 
     def add(operation: str, *shapes: tuple[int, ...], **attributes: object) -> None:
         nonlocal last
@@ -20,7 +22,7 @@ def main() -> None:
         nodes.append(helper.make_node(operation, [last, *names], [f"value{len(nodes)}"], **attributes))
         last = nodes[-1].output[0]
 
-    for index, (inputs, outputs) in enumerate(zip(WIDTHS, WIDTHS[1:], strict=False)):
+    for index, (inputs, outputs) in enumerate(pairwise(WIDTHS)):
         add("Conv", (outputs, inputs, 3, 3), (outputs,), pads=[1, 1, 1, 1])
         add("LeakyRelu", alpha=0.3)
         if index % 2:

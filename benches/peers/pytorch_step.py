@@ -4,6 +4,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from itertools import pairwise
 
 import torch
 from torch import nn
@@ -26,7 +27,7 @@ class Flipout(nn.Conv2d):
 
 def network(convolution: type[nn.Conv2d], normalise: bool) -> nn.Module:
     layers: list[nn.Module] = []
-    for index, (inputs, outputs) in enumerate(zip(WIDTHS, WIDTHS[1:], strict=False)):
+    for index, (inputs, outputs) in enumerate(pairwise(WIDTHS)):
         layers.append(convolution(inputs, outputs, 3, padding=1, bias=not normalise))
         layers += [nn.BatchNorm2d(outputs)] * normalise + [nn.LeakyReLU(0.3, inplace=True)]
         layers += [nn.MaxPool2d(2)] * (index % 2)

@@ -2,6 +2,8 @@
 //!
 //! `kernels/gpu/sample.wgsl` holds the same generator for the GPU.
 
+use std::f32::consts::SQRT_2;
+
 use super::special::{ln_positive, polynomial};
 use super::vectorised;
 
@@ -55,6 +57,17 @@ fn scramble(mut x: u32) -> u32 {
     x ^ (x >> 16)
 }
 
+/// Giles's w.
+#[inline(always)]
+fn depth(x: f32) -> f32 {
+    -ln_positive((1.0 - x) * (1.0 + x))
+}
+
+#[inline(always)]
+fn near_centre(x: f32, w: f32) -> f32 {
+    SQRT_2 * x * polynomial(w - 2.5, CENTRE)
+}
+
 impl Key {
     pub fn new(seed: u64, purpose: Purpose) -> Self {
         Self(purpose as u64).child(0).child(seed)
@@ -98,19 +111,39 @@ impl Key {
         order
     }
 
-    /// A standard normal, by inverting the distribution function at a 24-bit uniform.
+    /// Uniform on (−1, 1), in 2²⁴ steps.
     #[inline(always)]
-    pub fn normal(self, index: u32) -> f32 {
-        let x = ((self.bits(index) as i32 >> 7) | 1) as f32 / 16_777_216.0;
-        let w = -ln_positive((1.0 - x) * (1.0 + x));
-        let (centre, tail) = (polynomial(w - 2.5, CENTRE), polynomial(w.abs().sqrt() - 3.0, TAIL));
-        std::f32::consts::SQRT_2 * x * if w < 5.0 { centre } else { tail }
+    fn signed(self, index: u32) -> f32 {
+        ((self.bits(index) as i32 >> 7) | 1) as f32 / 16_777_216.0
     }
 
-    /// Writes the normals at indices `0..out.len()`.
+    /// A standard normal, by inverting the distribution function.
+    pub fn normal(self, index: u32) -> f32 {
+        let x = self.signed(index);
+        let w = depth(x);
+        if w < 5.0 { near_centre(x, w) } else { SQRT_2 * x * polynomial(w.sqrt() - 3.0, TAIL) }
+    }
+
+    /// Writes the normals at indices `0..out.len()`. Short loops keep their constants in registers, and
+    /// the one value in 300 that lies in a tail is redone afterwards.
     pub fn fill_normal(self, out: &mut [f32]) {
-        vectorised!(_ => for (index, value) in out.iter_mut().enumerate() {
-            *value = self.normal(index as u32);
+        const RUN: usize = 128;
+        let mut depths = [0.0; RUN];
+        vectorised!(_ => for (run, first) in out.chunks_mut(RUN).zip((0..).step_by(RUN)) {
+            for (x, offset) in run.iter_mut().zip(0..RUN as u32) {
+                *x = self.signed(first + offset);
+            }
+            for (w, &x) in depths.iter_mut().zip(&*run) {
+                *w = depth(x);
+            }
+            for (x, &w) in run.iter_mut().zip(&depths) {
+                *x = near_centre(*x, w);
+            }
+            if depths.iter().fold(false, |any, &w| any | (w >= 5.0)) {
+                for (offset, x) in run.iter_mut().enumerate().filter(|&(offset, _)| depths[offset] >= 5.0) {
+                    *x = self.normal(first + offset as u32);
+                }
+            }
         });
     }
 

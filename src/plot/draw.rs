@@ -84,7 +84,10 @@ impl Panel {
 /// Round values that keep clear of the panel's corners, with their labels.
 fn ticks([low, high]: [f64; 2], most: usize) -> Vec<(f64, String)> {
     let inset = 0.1 * (high - low);
-    let values = RangedCoordf64::from(low + inset..high - inset).key_points(most);
+    let round = |count: usize| RangedCoordf64::from(low + inset..high - inset).key_points(count);
+    // One tick gives no scale, so finer ones are taken until there are two, and then thinned.
+    let values = (most..16).map(round).find(|values| values.len() > 1).unwrap_or_default();
+    let values: Vec<f64> = values.iter().copied().step_by(values.len().div_ceil(most).max(1)).collect();
     let decimals = (0..12)
         .find(|&places| values.iter().all(|value| (value * 10f64.powi(places) + 1e-6).rem_euclid(1.0) < 2e-6))
         .unwrap_or(12);

@@ -17,7 +17,8 @@ MAP, TRUTH, SEED = "www/examples/paper-table-6.npy", [0.664, 0.285, 60.75, 4.629
 
 def load(name: str) -> tuple[dict, dict]:
     with safe_open(f"models/{name}.safetensors", "pt") as file:
-        return json.loads(file.metadata()["reionflow"]), {each: file.get_tensor(each).double() for each in file.keys()}
+        names = file.keys()
+        return json.loads(file.metadata()["reionflow"]), {each: file.get_tensor(each).double() for each in names}
 
 
 def head_outputs(header: dict, t: dict, brightness: torch.Tensor, draw: int) -> torch.Tensor:

@@ -1,4 +1,7 @@
 //! One image's convolution and kernel gradient, as 36 small matrix products in the Winograd domain.
+//!
+//! Natively every stage is inlined into the function that has the SIMD level's features. In wasm each
+//! stays a function of its own, for which a browser's compiler allocates registers better.
 
 #![expect(clippy::needless_range_loop, reason = "the indices are those of register blocks")]
 
@@ -14,6 +17,28 @@ const WIDTH: usize = 2;
 
 /// Four input channels by `WIDTH` vectors of output channels, at one point of the Winograd domain.
 type KernelBlock<S> = [[<S as Simd>::f32s; WIDTH]; 4];
+
+/// A kernel in the Winograd domain: `[point][group of output vectors][four input channels]`.
+struct Transformed<S: Simd> {
+    blocks: Vec<KernelBlock<S>>,
+    quads: usize,
+    /// Blocks from one point to the next. A spare one keeps the points in different cache sets.
+    stride: usize,
+}
+
+impl<S: Simd> Transformed<S> {
+    #[inline(always)]
+    fn zeros(simd: S, input: Shape, vectors: usize) -> Self {
+        let quads = input.channels / 4;
+        let stride = vectors / WIDTH * quads + 1;
+        Self { blocks: vec![[[S::f32s::splat(simd, 0.0); WIDTH]; 4]; POINTS * stride], quads, stride }
+    }
+
+    #[inline(always)]
+    fn entry(&mut self, point: usize, channel: usize, vector: usize) -> &mut S::f32s {
+        &mut self.blocks[point * self.stride + vector / WIDTH * self.quads + channel / 4][channel % 4][vector % WIDTH]
+    }
+}
 
 /// What happens to a tile on its way out.
 #[derive(Clone, Copy)]
@@ -39,7 +64,7 @@ fn convolve_with<S: Simd>(
     out: &mut [f32],
 ) {
     let (mut patches, mut products) = (input.panels(simd, 1), output.panels(simd, WIDTH));
-    let blocks = transform_kernel(simd, kernel, input, output, products.len() / WIDTH);
+    let kernel = transform_kernel(simd, kernel, input, output, products.len());
     let mut squares = Squares::<6>::new(image, input);
     for first in (0..input.tiles()).step_by(TILES) {
         let count = TILES.min(input.tiles() - first);
@@ -51,13 +76,13 @@ fn convolve_with<S: Simd>(
             #[inline(always)]
             |d| winograd::patch::<S>(d),
         );
-        for (point, blocks) in blocks.chunks_exact(blocks.len() / POINTS).enumerate().take(POINTS) {
+        for (point, blocks) in kernel.blocks.chunks_exact(kernel.stride).enumerate().take(POINTS) {
             squares.prefetch(first, point);
-            // Sixteen accumulators need AVX-512's 32 registers.
+            // Twelve sums fill sixteen registers, with their operands. AVX-512 has more.
             if S::f32s::LEN == 16 {
                 multiply::<S, 8>(simd, &patches, input, point, blocks, count, &mut products);
             } else {
-                multiply::<S, 4>(simd, &patches, input, point, blocks, count, &mut products);
+                multiply::<S, 6>(simd, &patches, input, point, blocks, count, &mut products);
             }
         }
         for slot in 0..count {
@@ -66,19 +91,13 @@ fn convolve_with<S: Simd>(
     }
 }
 
-/// G g Gᵀ as `[point][group of output vectors][four input channels]`.
-#[inline(always)]
-fn transform_kernel<S: Simd>(
-    simd: S,
-    kernel: &[f32],
-    input: Shape,
-    output: Shape,
-    groups: usize,
-) -> Vec<KernelBlock<S>> {
-    let quads = input.channels / 4;
-    let mut blocks = vec![[[S::f32s::splat(simd, 0.0); WIDTH]; 4]; POINTS * groups * quads];
+/// G g Gᵀ.
+#[cfg_attr(target_arch = "wasm32", inline(never))]
+#[cfg_attr(not(target_arch = "wasm32"), inline(always))]
+fn transform_kernel<S: Simd>(simd: S, kernel: &[f32], input: Shape, output: Shape, vectors: usize) -> Transformed<S> {
+    let mut transformed = Transformed::zeros(simd, input, vectors);
     for channel in 0..input.channels {
-        for vector in 0..groups * WIDTH {
+        for vector in 0..vectors {
             let at = channel * output.channels + output.first_channel::<S>(vector);
             both_ways(
                 #[inline(always)]
@@ -88,18 +107,18 @@ fn transform_kernel<S: Simd>(
                 #[inline(always)]
                 |row, values: [S::f32s; 6]| {
                     for column in 0..6 {
-                        blocks[((6 * row + column) * groups + vector / WIDTH) * quads + channel / 4][channel % 4]
-                            [vector % WIDTH] = values[column];
+                        *transformed.entry(6 * row + column, channel, vector) = values[column];
                     }
                 },
             );
         }
     }
-    blocks
+    transformed
 }
 
 /// At one point: products[tile][out] = Σ patches[tile][in] · kernel[in][out], `HEIGHT` tiles at a time.
-#[inline(always)]
+#[cfg_attr(target_arch = "wasm32", inline(never))]
+#[cfg_attr(not(target_arch = "wasm32"), inline(always))]
 fn multiply<S: Simd, const HEIGHT: usize>(
     simd: S,
     patches: &[Panel<S>],
@@ -134,7 +153,8 @@ fn multiply<S: Simd, const HEIGHT: usize>(
 }
 
 /// Aᵀ m A, then the ending.
-#[inline(always)]
+#[cfg_attr(target_arch = "wasm32", inline(never))]
+#[cfg_attr(not(target_arch = "wasm32"), inline(always))]
 fn finish_tile<S: Simd>(
     simd: S,
     products: &[Panel<S>],
@@ -173,9 +193,11 @@ fn finish_tile<S: Simd>(
                 let mut pooled = [[tile[0][0]; 2]; 2];
                 for i in 0..2 {
                     for j in 0..2 {
-                        pooled[i][j] = tile[2 * i][2 * j]
-                            .max(tile[2 * i][2 * j + 1])
-                            .max(tile[2 * i + 1][2 * j].max(tile[2 * i + 1][2 * j + 1]));
+                        let [upper, lower] = [tile[2 * i], tile[2 * i + 1]];
+                        pooled[i][j] = larger::<S>(
+                            larger::<S>(upper[2 * j], upper[2 * j + 1]),
+                            larger::<S>(lower[2 * j], lower[2 * j + 1]),
+                        );
                     }
                 }
                 let half = Shape { rows: rows / 2, columns: columns / 2, channels };
@@ -192,11 +214,17 @@ fn finish_tile<S: Simd>(
     }
 }
 
+/// One instruction everywhere. On x86, wasm's own `max` takes eight, to order NaNs.
+#[inline(always)]
+fn larger<S: Simd>(a: S::f32s, b: S::f32s) -> S::f32s {
+    a.simd_lt(b).select(b, a)
+}
+
 #[inline(always)]
 fn activate<S: Simd, const SIDE: usize>(mut square: [[S::f32s; SIDE]; SIDE], bias: S::f32s) -> [[S::f32s; SIDE]; SIDE] {
     for value in square.as_flattened_mut() {
         let biased = *value + bias;
-        *value = biased.max(biased * LEAK);
+        *value = larger::<S>(biased, biased * LEAK);
     }
     square
 }
@@ -234,8 +262,7 @@ fn kernel_gradient_with<S: Simd>(
     out: &mut [f32],
 ) {
     let (mut patches, mut errors) = (input.panels(simd, 1), output.panels(simd, WIDTH));
-    let (groups, quads) = (errors.len() / WIDTH, input.channels / 4);
-    let mut blocks: Vec<KernelBlock<S>> = vec![[[S::f32s::splat(simd, 0.0); WIDTH]; 4]; POINTS * groups * quads];
+    let mut sum = Transformed::zeros(simd, input, errors.len());
     let (mut inputs, mut outputs) = (Squares::<6>::new(image, input), Squares::<4>::new(output_gradient, output));
     for first in (0..input.tiles()).step_by(TILES) {
         let count = TILES.min(input.tiles() - first);
@@ -255,11 +282,10 @@ fn kernel_gradient_with<S: Simd>(
             #[inline(always)]
             |y| winograd::output_transposed::<S>(y),
         );
-        let mut columns = blocks.chunks_exact_mut(quads);
-        for point in 0..POINTS {
+        for (point, blocks) in sum.blocks.chunks_exact_mut(sum.stride).enumerate().take(POINTS) {
             inputs.prefetch(first, point);
             outputs.prefetch(first, point);
-            for (group, column) in errors.as_chunks::<WIDTH>().0.iter().zip(&mut columns) {
+            for (group, column) in errors.as_chunks::<WIDTH>().0.iter().zip(blocks.chunks_exact_mut(sum.quads)) {
                 for (quad, block) in column.iter_mut().enumerate() {
                     let (panel, lanes) = input.locate::<S>(quad);
                     let (tiles, mut sums) = (&patches[panel][point], *block);
@@ -277,16 +303,13 @@ fn kernel_gradient_with<S: Simd>(
         }
     }
     for channel in 0..input.channels {
-        for vector in 0..groups * WIDTH {
+        for vector in 0..errors.len() {
             let at = channel * output.channels + output.first_channel::<S>(vector);
             both_ways(
                 #[inline(always)]
                 |u| winograd::kernel_transposed::<S>(u),
                 #[inline(always)]
-                |row, column| {
-                    blocks[((6 * row + column) * groups + vector / WIDTH) * quads + channel / 4][channel % 4]
-                        [vector % WIDTH]
-                },
+                |row, column| *sum.entry(6 * row + column, channel, vector),
                 #[inline(always)]
                 |row, values: [S::f32s; 3]| {
                     for column in 0..3 {

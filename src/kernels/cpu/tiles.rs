@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 use super::winograd::both_ways;
 
 /// Tiles in flight. Their transforms and the kernel's stay in the second-level cache.
-pub const TILES: usize = 16;
+pub const TILES: usize = 24;
 /// The 6 × 6 points of the Winograd domain.
 pub const POINTS: usize = 36;
 
@@ -121,7 +121,8 @@ impl<'a, const SIDE: usize> Squares<'a, SIDE> {
     }
 
     /// Takes `count` tiles from `first` on into the Winograd domain.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "wasm32", inline(never))]
+    #[cfg_attr(not(target_arch = "wasm32"), inline(always))]
     pub fn transform<S: Simd>(
         &mut self,
         simd: S,

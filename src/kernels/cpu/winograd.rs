@@ -65,7 +65,7 @@ pub fn output_transposed<S: Simd>(y: [S::f32s; 4]) -> [S::f32s; 6] {
 #[expect(clippy::needless_range_loop, reason = "rows and columns trade places")]
 pub fn both_ways<V: Copy, const FROM: usize, const TO: usize>(
     transform: impl Fn([V; FROM]) -> [V; TO],
-    load: impl Fn(usize, usize) -> V,
+    mut load: impl FnMut(usize, usize) -> V,
     mut store: impl FnMut(usize, [V; TO]),
 ) {
     let mut half_done = [[load(0, 0); FROM]; TO];

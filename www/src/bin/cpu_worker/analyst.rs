@@ -49,12 +49,13 @@ impl Job {
         let report = Report::new(inference, self.provenance.clone());
         let row = |i: usize| {
             let (estimate, covariance) = (&report.parameters[i], &report.covariance);
+            let finely = |value: f64| format!("{value:.*}", estimate.decimals() + 1);
             Row {
                 label: inference.samples().parameters[i].label.clone(),
                 cells: estimate.cells(),
-                truth: truth.map(|values| estimate.format(values[i])),
+                truth: truth.map(|values| finely(values[i])),
                 correlations: report.correlation[i].clone(),
-                parts: [&covariance.aleatoric, &covariance.epistemic].map(|part| estimate.format(part[i][i].sqrt())),
+                parts: [&covariance.aleatoric, &covariance.epistemic].map(|part| finely(part[i][i].sqrt())),
                 epistemic_share: covariance.epistemic[i][i] / covariance.total[i][i],
             }
         };

@@ -18,19 +18,19 @@ static EXAMPLES: [Example; 3] = [
     Example {
         file: "paper-table-6.npy",
         title: "Small, faint galaxies",
-        origin: "21cmFAST at the parameters of the paper's Table 6",
+        origin: "Parameters of the paper's Table 6",
         truth: [0.664, 0.285, 60.75, 4.629],
     },
     Example {
         file: "paper-table-2.npy",
         title: "Bright galaxies",
-        origin: "21cmFAST at the parameters of the paper's Table 2",
+        origin: "Parameters of the paper's Table 2",
         truth: [0.652, 0.372, 88.847, 5.096],
     },
     Example {
         file: "late-reionization.npy",
         title: "A late reionization",
-        origin: "21cmFAST at a random point of the prior",
+        origin: "A random point of the prior",
         truth: [0.650726, 0.204851, 33.107421, 4.663949],
     },
 ];
@@ -98,10 +98,10 @@ pub fn Sources(session: Session) -> impl IntoView {
             <h2 id="sources-title">"Choose a map"</h2>
             <label class="drop">
                 <input id="map-input" type="file" multiple on:change=chosen />
-                <strong>"Drop a .npy stack anywhere, or browse"</strong>
+                <strong>"Drop a .npy stack, or browse"</strong>
                 <span>"128 × 128 cells of 1.5 Mpc at 20 redshifts from 6 to 12, in mK"</span>
             </label>
-            <h3>"Or try a real simulation"</h3>
+            <h3>"Or try a real 21cmFAST run"</h3>
             {examples.collect_view()}
         </section>
     }

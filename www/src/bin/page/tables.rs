@@ -48,7 +48,7 @@ pub fn tables(Update { rows, .. }: &Update) -> AnyView {
         });
     let headings = ["aleatoric σ", "epistemic σ", "epistemic variance"].map(String::from).into();
     let parts = table("parts", "Where the uncertainty comes from", headings, rows, |row| {
-        let share = format!("{:.0}%", 100.0 * row.epistemic_share);
+        let share = format!("{:.1}%", 100.0 * row.epistemic_share);
         view! { {plain(&row.parts)} <td class="share" style=format!("--share: {share}")>{share.clone()}</td> }
             .into_any()
     });
