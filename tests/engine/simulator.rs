@@ -12,7 +12,7 @@ struct Run {
     cell_mpc: f64,
     redshifts: Vec<f64>,
     sources: Vec<[f64; 2]>,
-    version: Option<Version>,
+    version: Version,
 }
 
 /// The rms difference from 21cmFAST's brightness, for the worst of the run's source models.
@@ -20,7 +20,7 @@ fn residual_mk(folder: &Path) -> f64 {
     let run: Run = read_json(&folder.join("run.json"));
     let (fine, density) = read_array(&folder.join("linear_density.npy"));
     let (shape, brightness) = read_array(&folder.join("brightness.npy"));
-    let (cells, version) = (shape[1], run.version.unwrap_or(Version::V3));
+    let (cells, version) = (shape[1], run.version);
     let (cell_mpc, redshifts, gradient) = (run.cell_mpc, run.redshifts, version == Version::V3);
     let settings =
         Settings { cells, refinement: fine[0] / cells, cell_mpc, redshifts, version, gradient, ..Settings::default() };
