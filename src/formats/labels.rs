@@ -39,12 +39,15 @@ pub fn read(text: &str, parameters: &[Parameter]) -> Result<Vec<Label>, LabelsEr
     let wanted: Vec<&str> = ["file"].into_iter().chain(parameters.iter().map(|each| each.name.as_str())).collect();
     for separator in *b",;\t" {
         let mut format = csv::ReaderBuilder::new();
-        format.delimiter(separator).has_headers(false).flexible(true).trim(csv::Trim::All).comment(Some(b'#'));
+        format.delimiter(separator).has_headers(false).flexible(true).trim(csv::Trim::All);
         let mut records = format.from_reader(text.as_bytes()).into_records();
+        // numpy.savetxt puts a # before the header.
+        let uncommented =
+            |record: csv::StringRecord| record.iter().map(|field| field.trim_start_matches(['#', ' '])).collect();
         let is_header = |record: &csv::StringRecord| {
             wanted.iter().all(|name| record.iter().any(|field| field.eq_ignore_ascii_case(name)))
         };
-        if let Some(header) = records.by_ref().flatten().find(is_header) {
+        if let Some(header) = records.by_ref().flatten().map(uncommented).find(is_header) {
             return read_rows(&header, records, parameters);
         }
     }
@@ -60,7 +63,7 @@ fn read_rows(
     let mut labels = Vec::new();
     for record in records {
         let record = record?;
-        if record.iter().all(str::is_empty) {
+        if record.iter().all(str::is_empty) || record[0].starts_with('#') {
             continue;
         }
         let line = record.position().map_or(0, csv::Position::line);

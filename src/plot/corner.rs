@@ -36,15 +36,19 @@ impl Corner {
                 (truth.map(|values| values[i]), marginal.interval(0.997), 0.6 * marginal.std);
             let range = [low.min(truth.unwrap_or(low)) - margin, high.max(truth.unwrap_or(high)) + margin];
             let range = [range[0].max(parameter.prior[0]), range[1].min(parameter.prior[1])];
-            let values = (0..=CURVE_POINTS)
-                .map(|point| (range[0] + (range[1] - range[0]) * point as f64 / CURVE_POINTS as f64).min(range[1]));
+            let (inner, outer) = (marginal.interval(0.68), marginal.interval(0.95));
+            let evenly =
+                (0..CURVE_POINTS).map(|point| range[0] + (range[1] - range[0]) * point as f64 / CURVE_POINTS as f64);
+            // The limits are points of the curve, so that the shading under it has upright sides.
+            let mut values: Vec<f64> = evenly.chain([range[1]]).chain(inner).chain(outer).collect();
+            values.sort_by(f64::total_cmp);
             let peak = marginal.height(estimate.mode);
             Column {
                 label: parameter.label.clone(),
                 title: estimate.cells().swap_remove(0),
-                curve: values.map(|value| [value, marginal.height(value) / peak]).collect(),
-                inner: marginal.interval(0.68),
-                outer: marginal.interval(0.95),
+                curve: values.into_iter().map(|value| [value, marginal.height(value) / peak]).collect(),
+                inner,
+                outer,
                 range,
                 truth,
             }

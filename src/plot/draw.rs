@@ -96,8 +96,7 @@ fn ticks([low, high]: [f64; 2], most: usize) -> Vec<(f64, String)> {
 
 fn draw_marginal<B: DrawingBackend>(pen: &Pen<B>, panel: &Panel, column: &Column) -> Drawn<B> {
     for ([low, high], colour) in [(column.outer, OUTER), (column.inner, INNER)] {
-        let under =
-            column.curve.iter().map(|&[x, y]| [x.clamp(low, high), if (low..=high).contains(&x) { y } else { 0.0 }]);
+        let under = column.curve.iter().copied().filter(|[x, _]| (low..=high).contains(x));
         pen.fill([[low, 0.0]].into_iter().chain(under).chain([[high, 0.0]]).map(|point| panel.at(point)), colour)?;
     }
     pen.line(column.curve.iter().map(|&point| panel.at(point)), LINE, 1.5)?;

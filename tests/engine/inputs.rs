@@ -98,6 +98,7 @@ fn a_labels_table_reads_alike_however_it_was_saved() {
     let written = String::from_utf8(labels::write(&table, &Parameter::of_the_paper())).unwrap();
     let variants = [
         written,
+        format!("# {clean}# a note\n"),
         clean.replace(',', "\t"),
         clean.replace(',', " ; "),
         clean.replace('\n', "\r\n,,,\r\n"),

@@ -43,7 +43,8 @@ impl Shape {
     #[inline(always)]
     pub fn panels<S: Simd>(self, simd: S, group: usize) -> Vec<Panel<S>> {
         let count = self.channels.div_ceil(S::f32s::LEN).next_multiple_of(group);
-        vec![[[S::f32s::splat(simd, 0.0); TILES + 1]; POINTS]; count]
+        // `vec!` would clone these arrays a vector at a time.
+        (0..count).map(|_| [[S::f32s::splat(simd, 0.0); TILES + 1]; POINTS]).collect()
     }
 
     /// Channels 4·`quad` to 4·`quad` + 3: their panel, and which four of its lanes.

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use futures::{Stream, StreamExt, future, stream};
+use futures::{FutureExt, Stream, StreamExt, future, stream};
 use js_sys::{Function, Promise, Reflect};
 use reionflow::observation::Observation;
 use reionflow_www::messages::{Drawing, ModelFiles, Request};
@@ -29,10 +29,15 @@ impl<T> Default for Cache<T> {
 
 impl<T: 'static> Cache<T> {
     fn get(&self, name: &'static str, load: impl Future<Output = Result<T, String>> + 'static) -> Shared<T> {
-        use futures::FutureExt;
         let mut loads = self.0.borrow_mut();
         loads.retain(|_, load| !matches!(load.peek(), Some(Err(_))));
-        loads.entry(name).or_insert_with(|| async { load.await.map(Rc::new) }.boxed_local().shared()).clone()
+        let start = || {
+            let load = async { load.await.map(Rc::new) }.boxed_local().shared();
+            // It runs to its end even if its callers give up, so that its failure is seen here.
+            leptos::task::spawn_local(load.clone().map(drop));
+            load
+        };
+        loads.entry(name).or_insert_with(start).clone()
     }
 }
 
