@@ -59,6 +59,9 @@ fn run(Cli { command, common }: Cli) -> anyhow::Result<()> {
 }
 
 fn main() -> ExitCode {
+    // burn loads a checkpoint's optimiser state onto its default device, which would be a GPU that may not exist.
+    // SAFETY: no other thread has started.
+    unsafe { std::env::set_var("BURN_DEVICE", "flex") };
     let Err(error) = run(Cli::parse()) else { return ExitCode::SUCCESS };
     eprintln!("error: {error:#}");
     ExitCode::from(if error.is::<infer::Refusal>() { 3 } else { 1 })

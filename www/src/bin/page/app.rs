@@ -47,7 +47,7 @@ pub fn App() -> impl IntoView {
         </main>
         <footer>
             "Your map never leaves this device. The method is that of Hortúa, Malagò and Volpi (2020): a Bayesian network "
-            "and a normalizing flow. The examples were made with 21cmFAST 3.3.1 (Mesinger et al. 2011; Murray et al. 2020)."
+            "and a normalizing flow. The examples were made with 21cmFAST 3.3.1."
         </footer>
     }
 }
