@@ -16,10 +16,14 @@ use crate::model::{Check, Model};
 use crate::network::{Gaussians, Head, Sampler, matrix, values};
 use crate::numerics::random::{Key, Purpose};
 
-const DRAWS: usize = 16;
+/// A mixture of few draws is lumpy, and a fit to it comes out too wide.
+const DRAWS: usize = 64;
 const BATCH: usize = 256;
 const STEPS_PER_ROUND: usize = 20;
-const ROUNDS: usize = 60;
+/// Rounds that fit everything, and keep the one with the best held-out NLL.
+const SEARCH_ROUNDS: usize = 50;
+/// Rounds that then fit the bias alone, to every box. The best round of a search still has its steps' jitter.
+const SETTLING_ROUNDS: usize = 15;
 /// The head's bias sets the overall offsets and widths. It can't overfit, so it may move far and first.
 const BIAS_RATE: f64 = 5e-3;
 const WEIGHT_RATE: f64 = 1e-4;
@@ -86,13 +90,13 @@ pub struct Recalibration {
     round: usize,
     /// The held-out NLL at the start.
     pub initial_nll: f64,
-    /// The lowest held-out NLL so far.
+    /// The lowest held-out NLL of the search.
     pub best_nll: f64,
     best: Adjustment,
 }
 
 impl Recalibration {
-    pub const ROUNDS: usize = ROUNDS;
+    pub const ROUNDS: usize = SEARCH_ROUNDS + SETTLING_ROUNDS;
 
     /// Runs the trunk over every map, and calls `on_map` after each.
     pub fn new(
@@ -201,34 +205,53 @@ fn held_out_nll(adjustment: &Adjustment, maps: &[Cached]) -> f64 {
     adjustment.nll(&maps.iter().collect::<Vec<_>>()).into_scalar::<f64>() - log_jacobian
 }
 
+impl Recalibration {
+    /// One step, with the rates of the bias, the weights and the flow, on a batch of the first `maps`.
+    fn step(&mut self, number: usize, maps: usize, rates: [f64; 3]) {
+        let key = Key::new(self.seed, Purpose::Batches).child(number as u64);
+        let map = |index: usize| self.fitted.get(index).unwrap_or_else(|| &self.held_out[index - self.fitted.len()]);
+        let batch: Vec<&Cached> = (0..BATCH).map(|i| map(key.below(i as u32, maps))).collect();
+        let mut gradients = self.adjustment.nll(&batch).backward();
+        let Adjustment { head, flow } = &self.adjustment;
+        let groups = [
+            GradientsParams::from_params(&mut gradients, head, &[head.bias.id]),
+            GradientsParams::from_params(&mut gradients, head, &[head.weight.id]),
+            GradientsParams::from_module(&mut gradients, flow),
+        ];
+        for (gradients, rate) in groups.into_iter().zip(rates) {
+            self.adjustment = self.optimiser.step(rate, self.adjustment.clone(), gradients);
+        }
+    }
+}
+
 impl Iterator for Recalibration {
     type Item = f64;
 
     fn next(&mut self) -> Option<f64> {
-        if self.round == ROUNDS {
+        if self.round == Self::ROUNDS {
             return None;
         }
+        let searching = self.round < SEARCH_ROUNDS;
+        if self.round == SEARCH_ROUNDS {
+            self.adjustment = self.best.clone().train();
+        }
         for step in self.round * STEPS_PER_ROUND..(self.round + 1) * STEPS_PER_ROUND {
-            let key = Key::new(self.seed, Purpose::Batches).child(step as u64);
-            let batch: Vec<&Cached> =
-                (0..BATCH).map(|i| &self.fitted[key.below(i as u32, self.fitted.len())]).collect();
-            let mut gradients = self.adjustment.nll(&batch).backward();
-            let progress = (step + 1) as f64 / (ROUNDS * STEPS_PER_ROUND) as f64;
-            let schedule = (progress / 0.1).min(1.0 - progress);
-            let Adjustment { head, flow } = &self.adjustment;
-            let groups = [
-                (GradientsParams::from_params(&mut gradients, head, &[head.bias.id]), BIAS_RATE),
-                (GradientsParams::from_params(&mut gradients, head, &[head.weight.id]), WEIGHT_RATE),
-                (GradientsParams::from_module(&mut gradients, flow), FLOW_RATE),
-            ];
-            for (gradients, rate) in groups {
-                self.adjustment = self.optimiser.step(rate * schedule, self.adjustment.clone(), gradients);
+            let rounds = (step + 1) as f64 / STEPS_PER_ROUND as f64;
+            if searching {
+                let progress = rounds / SEARCH_ROUNDS as f64;
+                let schedule = (progress / 0.1).min(1.0 - progress);
+                self.step(step, self.fitted.len(), [BIAS_RATE, WEIGHT_RATE, FLOW_RATE].map(|rate| rate * schedule));
+            } else {
+                let left = (Self::ROUNDS as f64 - rounds) / SETTLING_ROUNDS as f64;
+                self.step(step, self.fitted.len() + self.held_out.len(), [0.4 * BIAS_RATE * left * left, 0.0, 0.0]);
             }
         }
         self.round += 1;
         let candidate = self.adjustment.valid();
         let nll = held_out_nll(&candidate, &self.held_out);
-        if nll < self.best_nll {
+        if !searching {
+            self.best = candidate;
+        } else if nll < self.best_nll {
             (self.best_nll, self.best) = (nll, candidate);
         }
         Some(nll)
