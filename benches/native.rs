@@ -54,7 +54,7 @@ fn network() {
     const BATCH: usize = 16;
     let (layout, cpu) = (Layout::of_the_paper(), Device::flex());
     let brightness_mk = Key::new(0, Purpose::Boxes).normals(layout.shape().iter().product());
-    let map = Observation { layout: layout.clone(), brightness_mk, assumed: Vec::new() };
+    let map = Observation { layout: layout.clone(), brightness_mk, stated: Default::default(), assumed: Vec::new() };
     let plans = (0..BATCH).map(|number| (number, BoxPlan::draw(0, number as u64, 1, 128)));
     let labels =
         plans.map(|(box_index, plan)| Label { file: String::new(), values: plan.parameters(0), box_index }).collect();

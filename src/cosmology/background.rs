@@ -2,7 +2,11 @@ use std::f64::consts::PI;
 
 use serde::{Deserialize, Serialize};
 
+use crate::numerics::special::integrate;
+
 const OMEGA_RADIATION: f64 = 8.6e-5;
+/// c / (100 km/s/Mpc).
+const HUBBLE_DISTANCE_MPC: f64 = 2997.92458;
 
 /// The major version of 21cmFAST whose constants and conventions are followed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,6 +61,16 @@ impl Cosmology {
     /// E²(z) = H²(z)/H₀².
     fn expansion_squared(&self, z: f64) -> f64 {
         self.omega_m * (1.0 + z).powi(3) + OMEGA_RADIATION * (1.0 + z).powi(4) + 1.0 - self.omega_m
+    }
+
+    /// dχ/dz: the comoving distance along the line of sight for each unit of redshift.
+    pub fn depth_mpc(&self, z: f64) -> f64 {
+        HUBBLE_DISTANCE_MPC / (self.h * self.expansion_squared(z).sqrt())
+    }
+
+    /// The comoving distance between two redshifts.
+    pub fn distance_mpc(&self, from: f64, to: f64) -> f64 {
+        integrate(from, to, 256, |z| self.depth_mpc(z))
     }
 
     fn omega_m_at(&self, z: f64) -> f64 {

@@ -8,14 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Model;
 use crate::network::{Sampler, values};
-use crate::observation::Observation;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Check {
-    pub name: String,
-    pub passed: bool,
-    pub detail: String,
-}
+use crate::observation::{Check, Observation};
 
 /// What the checks measure on one map.
 #[derive(Clone, Copy, Debug)]
@@ -58,11 +51,7 @@ impl Envelope {
     }
 
     pub fn judge(&self, map: &Statistics) -> Vec<Check> {
-        let check = |name: &str, passed: bool, measured: String, cure: &str| Check {
-            name: name.into(),
-            passed,
-            detail: if passed { measured } else { format!("{measured}. {cure}") },
-        };
+        let check = Check::new;
         let [low, high] = self.mean_mk;
         vec![
             check(

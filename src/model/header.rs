@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use super::Envelope;
 use crate::flow::FlowShape;
 use crate::network::Architecture;
-use crate::observation::Layout;
+use crate::observation::{Layout, Window};
 use crate::parameters::Parameter;
 
 pub(super) const FORMAT: u64 = 1;
@@ -35,6 +35,11 @@ pub struct Card {
 }
 
 impl Header {
+    pub fn window(&self) -> Window {
+        let Layout { cells, redshifts, .. } = &self.input;
+        Window { cells: *cells, slices: redshifts.len(), redshifts: [redshifts[0], redshifts[redshifts.len() - 1]] }
+    }
+
     /// Refuses sizes that no model has, before anything is allocated from them.
     pub(super) fn check(&self) -> Result<(), &'static str> {
         let (channels, input) = (&self.architecture.channels, &self.input);

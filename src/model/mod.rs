@@ -5,6 +5,7 @@ mod file;
 mod header;
 mod tensors;
 
-pub use checks::{Check, Envelope, Statistics};
+pub use crate::observation::Check;
+pub use checks::{Envelope, Statistics};
 pub use file::{Model, ModelError, sha256};
 pub use header::{Card, Header};

@@ -26,7 +26,7 @@ async fn self_check(device: &Device) -> Result<(), DeviceError> {
     let layout = Layout { cells: 20, ..Layout::of_the_paper() };
     let network = Network::new(&Architecture { channels: vec![32, 64] }, &layout, 1, 0);
     let brightness_mk = Key::new(0, Purpose::Boxes).normals(layout.shape().iter().product());
-    let observation = Observation { layout, brightness_mk, assumed: Vec::new() };
+    let observation = Observation { layout, brightness_mk, stated: Default::default(), assumed: Vec::new() };
     let features = |device: &Device| {
         let sampler = Sampler::new(&network, device);
         sampler.features(&sampler.prepare(&observation), 0, 0..2)

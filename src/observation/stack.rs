@@ -2,6 +2,7 @@ use std::io::{Read, Seek};
 
 use serde::{Deserialize, Serialize};
 
+use super::Stated;
 use crate::formats::npy::{Npy, NpyError};
 
 /// Far above any 21-cm signal, and below the fill values (−9999, 10²⁰) that mark missing data.
@@ -41,12 +42,13 @@ pub enum ObservationError {
     TooLarge { value: f32, at: [usize; 3] },
 }
 
-/// The same patch of sky at each of several redshifts.
+/// Square slices across the line of sight, at ascending redshifts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Observation {
     pub layout: Layout,
     /// `[x][y][redshift]`.
     pub brightness_mk: Vec<f32>,
+    pub stated: Stated,
     /// What the file didn't say, and was taken from the model.
     pub assumed: Vec<String>,
 }
@@ -87,7 +89,7 @@ impl Observation {
             format!("cells of {} Mpc", layout.cell_mpc),
             format!("redshifts from {} to {}, ascending", layout.redshifts[0], layout.redshifts[epochs - 1]),
         ];
-        Ok(Self { layout: layout.clone(), brightness_mk: values, assumed })
+        Ok(Self { layout: layout.clone(), brightness_mk: values, stated: Stated::default(), assumed })
     }
 
     /// The cells `[x][y]` at one redshift.

@@ -12,4 +12,4 @@ mod settings;
 mod simulator;
 
 pub use settings::{BoxPlan, Settings, SettingsError, Slice};
-pub use simulator::Simulator;
+pub use simulator::{Gradient, Plane, Simulator};

@@ -1,5 +1,6 @@
 use serde::{Deserialize, Serialize};
 
+use super::Gradient;
 use crate::cosmology::{Cosmology, Version};
 use crate::numerics::random::{Key, Purpose};
 use crate::observation::Layout;
@@ -52,7 +53,7 @@ impl Default for Settings {
 impl Settings {
     pub fn check(&self) -> Result<(), SettingsError> {
         let redshifts = &self.redshifts;
-        let ordered = redshifts.is_sorted_by(|a, b| a < b) && redshifts.iter().all(|z| (4.0..=35.0).contains(z));
+        let ordered = redshifts.is_sorted_by(|a, b| a < b) && redshifts.iter().all(|z| (0.0..=35.0).contains(z));
         let rules = [
             ((0.5..=0.9).contains(&self.h), "h", "between 0.5 and 0.9"),
             ((0.01..=0.04).contains(&self.omega_b_h2), "omega_b_h2", "between 0.01 and 0.04"),
@@ -64,7 +65,7 @@ impl Settings {
             (
                 ordered && (1..=256).contains(&redshifts.len()),
                 "the redshifts",
-                "1 to 256 ascending values between 4 and 35",
+                "1 to 256 ascending values between 0 and 35",
             ),
         ];
         rules.into_iter().find(|rule| !rule.0).map_or(Ok(()), |(_, name, allowed)| Err(SettingsError { name, allowed }))
@@ -76,6 +77,10 @@ impl Settings {
 
     pub fn cosmology(&self, sigma8: f64, omega_m: f64) -> Cosmology {
         Cosmology { sigma8, omega_m, h: self.h, omega_b_h2: self.omega_b_h2, n_s: self.n_s, version: self.version }
+    }
+
+    pub(super) fn coeval_gradient(&self) -> Gradient {
+        if self.gradient { Gradient::Spectral } else { Gradient::Off }
     }
 
     pub(super) fn box_mpc(&self) -> f64 {

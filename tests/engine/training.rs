@@ -32,7 +32,12 @@ fn toy(seed: u64, maps: usize) -> Dataset {
             .into_iter()
             .enumerate()
             .map(|(i, noise)| fraction(map, i % 2) as f32 + 0.4 * noise);
-        Ok(Observation { layout: layout.clone(), brightness_mk: cells.collect(), assumed: Vec::new() })
+        Ok(Observation {
+            layout: layout.clone(),
+            brightness_mk: cells.collect(),
+            stated: Default::default(),
+            assumed: Vec::new(),
+        })
     });
     let layout = Layout { cells: 8, cell_mpc: 1.5, redshifts: vec![6.0, 7.0] };
     Dataset { labels: (0..maps).map(label).collect(), parameters, layout, periodic: true, reader }
