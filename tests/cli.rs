@@ -1,5 +1,8 @@
 //! The command line, as a user's script sees it.
 
+#[path = "cli/files.rs"]
+mod files;
+
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -47,12 +50,9 @@ impl Folder {
         assert!(out.is_empty() && error.contains(cause), "{arguments}: {out}{error}");
     }
 
-    fn write_kelvin_map(&self) {
+    fn write_scaled_map(&self, name: &str, factor: f32) {
         let brightness = Npy::open(std::io::Cursor::new(self.read("map.npy"))).unwrap().values().unwrap();
-        self.write(
-            "kelvin.npy",
-            &npy::write(&[128, 128, 20], &brightness.iter().map(|mk| mk / 1000.0).collect::<Vec<f32>>()),
-        );
+        self.write(name, &npy::write(&[128, 128, 20], &brightness.iter().map(|mk| mk * factor).collect::<Vec<f32>>()));
     }
 }
 
@@ -93,17 +93,17 @@ fn infer_finds_the_truth_and_writes_matching_files() {
 #[test]
 fn each_failure_has_its_status_and_its_cause() {
     let folder = Folder::new();
-    folder.write_kelvin_map();
+    folder.write_scaled_map("faint.npy", 0.1);
     folder.write("short.npy", &folder.read("map.npy")[..5000]);
     folder.fails(1, "infer short.npy --out result", "short.npy: the file is truncated");
     folder.fails(1, "infer missing.npy", "missing.npy");
     folder.fails(1, "infer map.npy --model nothing", "neither a file nor one of");
     folder.fails(1, "infer map.npy --model map.npy", "not a model file");
     folder.fails(2, "infer map.npy --draws 0", "--draws");
-    folder.fails(3, "infer kelvin.npy --out result", "kelvin");
+    folder.fails(3, "infer faint.npy --out result", "can't judge");
     assert!(!folder.0.path().join("result").exists());
 
-    assert!(folder.run(0, "infer kelvin.npy --force --draws 4 --out result").0.contains("Not valid"));
+    assert!(folder.run(0, "infer faint.npy --force --draws 4 --out result").0.contains("Not valid"));
     for name in ["corner.svg", "table.tex", "chain.txt"] {
         assert!(
             String::from_utf8(folder.read(Path::new("result").join(name))).unwrap().contains("Not valid"),
@@ -115,13 +115,13 @@ fn each_failure_has_its_status_and_its_cause() {
 #[test]
 fn each_file_gets_a_line_in_order() {
     let folder = Folder::new();
-    folder.write_kelvin_map();
-    let lines = folder.run(1, "infer --each kelvin.npy map.npy missing.npy --draws 4").0;
+    folder.write_scaled_map("faint.npy", 0.1);
+    let lines = folder.run(1, "infer --each faint.npy map.npy missing.npy --draws 4").0;
     let lines: Vec<Value> = lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let summary: Vec<_> =
         lines.iter().map(|line| (line["file"].as_str().unwrap(), line["error"].is_string())).collect();
-    assert_eq!(summary, [("kelvin.npy", true), ("map.npy", false), ("missing.npy", true)]);
-    folder.run(3, "infer --each kelvin.npy map.npy --draws 4");
+    assert_eq!(summary, [("faint.npy", true), ("map.npy", false), ("missing.npy", true)]);
+    folder.run(3, "infer --each faint.npy map.npy --draws 4");
 }
 
 const SMALL: &str = "--cells 32 --refinement 2 --redshifts 6,9,12 --maps-per-box 2";

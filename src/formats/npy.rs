@@ -6,6 +6,9 @@ use half::f16;
 use half::slice::HalfFloatSliceExt;
 use npyz::{AutoSerialize, DType, Endianness, NpyHeader, Order, TypeChar, WriterBuilder};
 
+use super::array::{Kind, Sample, Store};
+use super::{Array, Contents, FileError, Format, Source};
+
 #[derive(Debug, thiserror::Error)]
 pub enum NpyError {
     #[error("the file is empty")]
@@ -33,20 +36,55 @@ pub struct Npy<R> {
 /// NumPy's own bound on a header is 10,000 bytes.
 const MAX_HEADER_BYTES: u64 = 1 << 14;
 
+/// The header, and the offset of the values.
+pub(super) fn header(reader: impl Read) -> Result<(NpyHeader, u64), NpyError> {
+    let mut start = Vec::new();
+    reader.take(MAX_HEADER_BYTES).read_to_end(&mut start)?;
+    let text = match start.as_slice() {
+        [] => return Err(NpyError::Empty),
+        [_, _, _, _, _, _, 1, _, a, b, rest @ ..] | [_, _, _, _, _, _, _, _, a, b, 0, 0, rest @ ..] => {
+            rest.get(..u16::from_le_bytes([*a, *b]).into())
+        }
+        _ => None,
+    };
+    // The parser's time doubles with every level of brackets.
+    text.filter(|text| text.iter().filter(|byte| b"([{".contains(byte)).count() <= 8).ok_or(NpyError::Header)?;
+    let mut rest = start.as_slice();
+    let header = NpyHeader::from_reader(&mut rest).map_err(|_| NpyError::Header)?;
+    Ok((header, (start.len() - rest.len()) as u64))
+}
+
+/// The array that a header describes, whose values are in `store`.
+pub(super) fn array(header: &NpyHeader, store: Store) -> Result<Array, FileError> {
+    let sample = match header.dtype() {
+        DType::Plain(kind) => {
+            let kinds =
+                [(TypeChar::Float, Kind::Float), (TypeChar::Int, Kind::Signed), (TypeChar::Uint, Kind::Unsigned)];
+            let known = kinds.into_iter().find(|known| known.0 == kind.type_char());
+            known.and_then(|known| Sample::new(known.1, kind.size_field(), kind.endianness() == Endianness::Big))
+        }
+        _ => None,
+    };
+    let mut array = Array::new(header.shape(), sample.ok_or_else(|| NpyError::Type(header.dtype().descr()))?, store)?;
+    array.fortran = header.order() == Order::Fortran;
+    Ok(array)
+}
+
+pub(super) fn open(source: Source) -> Result<Contents, FileError> {
+    let (header, offset) = header(source.clone())?;
+    match array(&header, Store::Flat(source, offset))? {
+        array if array.is_real() => Ok(Contents::of(Format::NumPy, array)),
+        _ => Err(NpyError::Type(header.dtype().descr()).into()),
+    }
+}
+
 impl<R: Read + Seek> Npy<R> {
     pub fn open(mut reader: R) -> Result<Self, NpyError> {
-        let mut start = Vec::new();
-        reader.by_ref().take(MAX_HEADER_BYTES).read_to_end(&mut start)?;
-        if start.is_empty() {
-            return Err(NpyError::Empty);
-        }
-        let mut rest = start.as_slice();
-        let header = NpyHeader::from_reader(&mut rest).map_err(|_| NpyError::Header)?;
+        let (header, offset) = header(reader.by_ref())?;
         let kind = match header.dtype() {
             DType::Plain(kind) if kind.type_char() == TypeChar::Float && kind.size_field() <= 8 => kind,
             other => return Err(NpyError::Type(other.descr())),
         };
-        let offset = (start.len() - rest.len()) as u64;
         let found = reader.seek(SeekFrom::End(0))? - offset;
         let needed =
             header.shape().iter().fold(u128::from(kind.size_field()), |bytes, &side| bytes.saturating_mul(side.into()));

@@ -36,10 +36,22 @@ pub enum ObservationError {
          one slice of {0} × {0} cells at each of {1} redshifts", expected[0], expected[2]
     )]
     Shape { found: Vec<usize>, expected: [usize; 3] },
-    #[error("{count} values are NaN or infinite, the first at index {first:?}; ionised cells should be 0")]
-    NotFinite { count: usize, first: [usize; 3] },
+    #[error("there are values that are NaN or infinite, the first at index {first:?}; ionised cells should be 0")]
+    NotFinite { first: Vec<usize> },
     #[error("the value {value:e} at index {at:?} is no brightness in mK; is it a fill value, or another unit?")]
-    TooLarge { value: f32, at: [usize; 3] },
+    TooLarge { value: f32, at: Vec<usize> },
+}
+
+/// `index` turns a place among the values into an index of the user's array.
+pub(super) fn check_values(values_mk: &[f32], index: impl Fn(usize) -> Vec<usize>) -> Result<(), ObservationError> {
+    if values_mk.iter().fold(true, |fine, value| fine & (value.abs() <= MAX_BRIGHTNESS_MK)) {
+        return Ok(());
+    }
+    if let Some(first) = values_mk.iter().position(|value| !value.is_finite()) {
+        return Err(ObservationError::NotFinite { first: index(first) });
+    }
+    let at = values_mk.iter().position(|value| value.abs() > MAX_BRIGHTNESS_MK).unwrap_or_default();
+    Err(ObservationError::TooLarge { value: values_mk[at], at: index(at) })
 }
 
 /// Square slices across the line of sight, at ascending redshifts.
@@ -49,7 +61,7 @@ pub struct Observation {
     /// `[x][y][redshift]`.
     pub brightness_mk: Vec<f32>,
     pub stated: Stated,
-    /// What the file didn't say, and was taken from the model.
+    /// What was assumed where the file is silent, and which part of it was taken.
     pub assumed: Vec<String>,
 }
 
@@ -73,17 +85,7 @@ impl Observation {
             values = (0..values.len()).map(|i| values[offset(i)]).collect();
         }
 
-        if !values.iter().fold(true, |fine, value| fine & (value.abs() <= MAX_BRIGHTNESS_MK)) {
-            return Err(if let Some(first) = values.iter().position(|value| !value.is_finite()) {
-                ObservationError::NotFinite {
-                    count: values.iter().filter(|value| !value.is_finite()).count(),
-                    first: index(first),
-                }
-            } else {
-                let at = values.iter().position(|value| value.abs() > MAX_BRIGHTNESS_MK).unwrap_or_default();
-                ObservationError::TooLarge { value: values[at], at: index(at) }
-            });
-        }
+        check_values(&values, |i| index(i).into())?;
         let assumed = vec![
             "brightness in mK".into(),
             format!("cells of {} Mpc", layout.cell_mpc),

@@ -1,6 +1,9 @@
 //! The library against independent references. `tests/oracles/` holds the scripts that made the fixtures.
 
+mod arrays;
+mod files;
 mod flows;
+mod fuzz;
 mod inputs;
 mod kernels;
 mod models;

@@ -1,20 +1,22 @@
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use burn::tensor::Device;
+use reionflow::formats::Source;
 use reionflow::model::{Check, Model};
 use reionflow::network::Runner;
-use reionflow::observation::Observation;
+use reionflow::observation::{Cause, Observation, ReadError, Reading};
 use reionflow::posterior::{Inference, Provenance, Report};
 
+use crate::facts::Facts;
 use crate::files::print;
 use crate::options::{Common, DeviceChoice, Draws};
 use crate::{models, outputs, progress};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// A .npy stack of brightness in mK
+    /// The files of one observation: 21cmFAST's own, .npy, .npz, HDF5, FITS, .cbin or raw boxes
     #[arg(required = true, value_name = "MAP")]
     maps: Vec<PathBuf>,
     /// Treat every file as its own observation, and print a line of JSON for each
@@ -25,12 +27,14 @@ pub struct Options {
     /// Write the figure, the samples and the tables here
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// The true parameters, to mark on the figure
+    /// The true parameters, to mark on the figure [default: the file's]
     #[arg(long, value_name = "X,X,…", value_delimiter = ',', requires = "out")]
     truth: Option<Vec<f64>>,
     /// Answer even if the map fails the model's checks, and mark the outputs
     #[arg(long)]
     force: bool,
+    #[command(flatten)]
+    facts: Facts,
 }
 
 /// The map is not one that the model can judge.
@@ -62,27 +66,46 @@ pub fn settle(
     Ok((inference, if on_gpu { "gpu" } else { "cpu" }))
 }
 
+/// Adds the options that would help.
+fn advise(error: ReadError) -> anyhow::Error {
+    match &error.cause {
+        Cause::Missing(needs) => {
+            let lines: String = needs.iter().map(|need| format!("\n  --{:<9}  {}", need.name, need.what)).collect();
+            anyhow!("{}: the file doesn't say all that is needed; please give{lines}", error.file)
+        }
+        Cause::Whole => anyhow!("{error}; use --each for several"),
+        _ => anyhow!("{error}"),
+    }
+}
+
+fn read(paths: &[PathBuf], model: &Model, options: &Options) -> Result<Reading> {
+    let open = |path: &PathBuf| {
+        let name = path.display().to_string();
+        ensure!(!path.is_dir(), "{name} is a folder; name the files in it");
+        Ok((name.clone(), File::open(path).and_then(Source::new).context(name)?))
+    };
+    let (files, header) = (paths.iter().map(open).collect::<Result<_>>()?, &model.header);
+    Reading::new(files, &options.facts.given()?, &header.window(), &header.parameters).map_err(advise)
+}
+
 fn infer(
-    path: &Path,
+    Reading { name, observation: map, mut checks, .. }: Reading,
     model: &Model,
     device: &Device,
     options: &Options,
     common: &Common,
 ) -> Result<(Inference, Report)> {
-    let map = Observation::from_npy(File::open(path)?, &model.header.input)?;
-    let checks = model.check(&map);
+    checks.extend(model.check(&map));
     let failed: Vec<Check> = checks.iter().filter(|check| !check.passed).cloned().collect();
-    ensure!(failed.is_empty() || options.force, Refusal(failed));
+    ensure!(failed.is_empty() || options.force, anyhow::Error::new(Refusal(failed)).context(name));
     let bar = progress::bar(1, "draws");
     let (inference, device) = settle(model, &map, device, common, &options.draws, |inference| {
         bar.set_length(inference.expected_draws() as u64);
         bar.set_position(inference.samples().draws() as u64);
     })?;
 
-    let report = Report::new(
-        &inference,
-        Provenance { file: path.display().to_string(), device: device.into(), assumed: map.assumed, checks },
-    );
+    let report =
+        Report::new(&inference, Provenance { file: name, device: device.into(), assumed: map.assumed, checks });
     Ok((inference, report))
 }
 
@@ -90,11 +113,12 @@ fn infer(
 fn infer_each(model: &Model, device: &Device, options: &Options, common: &Common) -> Result<()> {
     let mut failures = Vec::new();
     for path in &options.maps {
-        match infer(path, model, device, options, common) {
+        let reading = read(std::slice::from_ref(path), model, options);
+        match reading.and_then(|reading| infer(reading, model, device, options, common)) {
             Ok((_, report)) => print(report.to_json())?,
             Err(error) => {
                 print(serde_json::json!({"file": path.display().to_string(), "error": format!("{error:#}")}))?;
-                failures.push(error.context(path.display().to_string()));
+                failures.push(error);
             }
         }
     }
@@ -107,18 +131,21 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
     if options.each {
         return infer_each(&model, &device, options, common);
     }
-    ensure!(options.maps.len() == 1, "a .npy stack is a whole observation; use --each for several");
     let truth = options.truth.as_deref();
     let fits = |truth: &[f64]| {
         truth.len() == model.dimension()
             && truth.iter().zip(&model.header.parameters).all(|(&value, each)| each.allows(value))
     };
     ensure!(truth.is_none_or(fits), "--truth needs {} values, each inside its prior", model.dimension());
-    let path = &options.maps[0];
-    let (inference, report) =
-        infer(path, &model, &device, options, common).with_context(|| path.display().to_string())?;
+    let reading = read(&options.maps, &model, options)?;
+    let stated = reading.truth.clone();
+    if let Some((given, stated)) = truth.zip(stated.as_ref()) {
+        let agree = given.iter().zip(stated).all(|(given, stated)| (given / stated - 1.0).abs() < 0.005);
+        ensure!(agree, "the true parameters are {stated:?} in the file, but --truth differs; leave it out");
+    }
+    let (inference, report) = infer(reading, &model, &device, options, common)?;
     if let Some(folder) = &options.out {
-        outputs::write_folder(folder, &inference, &report, truth)?;
+        outputs::write_folder(folder, &inference, &report, stated.as_deref().or(truth))?;
     }
     print(if common.json { report.to_json() } else { outputs::describe(&report) })
 }

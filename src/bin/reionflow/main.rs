@@ -3,6 +3,7 @@
 mod calibrate;
 mod dataset;
 mod evaluate;
+mod facts;
 mod files;
 mod infer;
 mod models;
