@@ -57,7 +57,7 @@ fn network() {
     let map = Observation { layout: layout.clone(), brightness_mk, stated: Default::default(), assumed: Vec::new() };
     let plans = (0..BATCH).map(|number| (number, BoxPlan::draw(0, number as u64, 1, 128)));
     let labels =
-        plans.map(|(box_index, plan)| Label { file: String::new(), values: plan.parameters(0), box_index }).collect();
+        plans.map(|(box_index, plan)| Label { file: String::new(), values: plan.parameters(0), box_index, ..Label::default() }).collect();
     let reader = Box::new(move |_: &str, _: &Layout| Ok(map.clone()));
     let dataset = Dataset { labels, parameters: Parameter::of_the_paper(), layout, periodic: true, reader };
     let recipe = Recipe {

@@ -33,6 +33,13 @@ impl Parameter {
             .into()
     }
 
+    /// The same, with priors wide enough to hold 21cmFAST's defaults.
+    pub fn general() -> Vec<Self> {
+        let mut parameters = Self::of_the_paper();
+        (parameters[0].prior, parameters[3].prior) = ([0.6, 0.9], [4.4, 5.6]);
+        parameters
+    }
+
     pub fn allows(&self, value: f64) -> bool {
         (self.prior[0]..=self.prior[1]).contains(&value)
     }

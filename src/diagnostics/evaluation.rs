@@ -167,7 +167,7 @@ mod tests {
             let (truth, z) =
                 (key.child(0).uniform(map as u32), scatter * f64::from(key.child(1).normal(map as u32 / 4)) + bias);
             let covered = MASSES.map(|mass| z.abs() < normal_quantile(0.5 + mass / 2.0));
-            let label = Label { file: String::new(), values: vec![truth], box_index: map / 4 };
+            let label = Label { file: String::new(), values: vec![truth], box_index: map / 4, ..Label::default() };
             Outcome {
                 label,
                 refused: false,

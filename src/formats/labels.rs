@@ -1,17 +1,23 @@
-//! A dataset's `labels.csv`: a `file` column, a column for each parameter and, optionally, `box`.
+//! A dataset's `labels.csv`: a `file` column, a column for each parameter and, optionally, `box`,
+//! `redshifts`, `cell_size` and a column for each stated setting.
 
 use std::collections::HashMap;
 
+use crate::observation::{Given, Stated, StatedError};
 use crate::parameters::Parameter;
 
+const REDSHIFTS: &str = "redshifts";
+const CELL_SIZE: &str = "cell_size";
+
 /// One map's row.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Label {
     pub file: String,
     /// The true parameters, in the model's order.
     pub values: Vec<f64>,
     /// Which simulation it came from, numbered from 0 in order of appearance.
     pub box_index: usize,
+    pub given: Given,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -26,6 +32,8 @@ pub enum LabelsError {
     Number { line: u64, column: String, text: String },
     #[error("line {line}: {column} is {value}, outside the prior {} to {}", prior[0], prior[1])]
     Prior { line: u64, column: String, value: f64, prior: [f64; 2] },
+    #[error("line {line}: {cause}")]
+    Setting { line: u64, cause: StatedError },
     #[error("line {line} has no {column}")]
     Blank { line: u64, column: &'static str },
     #[error("there are no rows below the header")]
@@ -80,18 +88,34 @@ fn read_rows(
                 .map(|text| if text.is_empty() { Err(LabelsError::Blank { line, column }) } else { Ok(text) })
                 .transpose()
         };
-        let values = parameters.iter().map(|parameter| {
-            let (text, column, prior) =
-                (field(&parameter.name)?.unwrap_or_default(), parameter.name.clone(), parameter.prior);
-            match text.parse::<f64>() {
-                Ok(value) if parameter.allows(value) => Ok(value),
-                Ok(value) if value.is_finite() => Err(LabelsError::Prior { line, column, value, prior }),
-                _ => Err(LabelsError::Number { line, column, text: text.into() }),
-            }
+        let number = |column: &str, text: &str| {
+            let value = text.parse().ok().filter(|value: &f64| value.is_finite());
+            value.ok_or_else(|| LabelsError::Number { line, column: column.into(), text: text.into() })
+        };
+        let values = parameters.iter().map(|parameter @ Parameter { name, prior, .. }| {
+            let value = number(name, field(name)?.unwrap_or_default())?;
+            let outside = || LabelsError::Prior { line, column: name.clone(), value, prior: *prior };
+            parameter.allows(value).then_some(value).ok_or_else(outside)
         });
+        // A model of one of these infers it, and must not be told it.
+        let optional = |column: &str| {
+            let inferred = parameters.iter().any(|parameter| parameter.name == column);
+            field(column).map(|text| text.filter(|text| !text.is_empty() && !inferred))
+        };
+        let redshifts = optional(REDSHIFTS)?.unwrap_or_default().split_whitespace();
+        let mut given = Given {
+            redshifts: redshifts.map(|text| number(REDSHIFTS, text)).collect::<Result<_, _>>()?,
+            cell_mpc: optional(CELL_SIZE)?.map(|text| number(CELL_SIZE, text)).transpose()?,
+            ..Given::default()
+        };
+        for setting in Stated::NAMES {
+            if let Some(text) = optional(setting)? {
+                given.stated.set(setting, text).map_err(|cause| LabelsError::Setting { line, cause })?;
+            }
+        }
         let (file, count) = (name("file")?.unwrap_or_default(), boxes.len());
         let box_index = *boxes.entry(name("box")?.unwrap_or(file).to_owned()).or_insert(count);
-        labels.push(Label { file: file.into(), values: values.collect::<Result<_, _>>()?, box_index });
+        labels.push(Label { file: file.into(), values: values.collect::<Result<_, _>>()?, box_index, given });
     }
     if labels.is_empty() { Err(LabelsError::NoRows) } else { Ok(labels) }
 }
@@ -99,17 +123,22 @@ fn read_rows(
 /// The table's text, with every digit of each value.
 pub fn write(labels: &[Label], parameters: &[Parameter]) -> Vec<u8> {
     let mut table = csv::Writer::from_writer(Vec::new());
-    let header =
-        ["file".to_owned()].into_iter().chain(parameters.iter().map(|each| each.name.clone())).chain(["box".into()]);
-    let row = |label: &Label| {
-        [label.file.clone()]
+    let mut header: Vec<&str> = ["file"].into_iter().chain(parameters.iter().map(|each| &*each.name)).collect();
+    header.push("box");
+    if labels.iter().any(|label| label.given != Given::default()) {
+        header.extend([REDSHIFTS, CELL_SIZE].into_iter().chain(Stated::NAMES));
+    }
+    table.write_record(&header).expect("writing to memory succeeds");
+    for Label { file, values, box_index, given } in labels {
+        let redshifts: Vec<String> = given.redshifts.iter().map(f64::to_string).collect();
+        let settings = Stated::NAMES.into_iter().zip(given.stated.numbers());
+        let record = [file.clone()]
             .into_iter()
-            .chain(label.values.iter().map(f64::to_string))
-            .chain([label.box_index.to_string()])
-            .collect()
-    };
-    for record in [header.collect::<Vec<_>>()].into_iter().chain(labels.iter().map(row)) {
-        table.write_record(record).expect("writing to memory succeeds");
+            .chain(values.iter().map(f64::to_string))
+            .chain([box_index.to_string(), redshifts.join(" ")])
+            .chain([given.cell_mpc.map(|mpc| mpc.to_string()).unwrap_or_default()])
+            .chain(settings.map(|(name, number)| number.map(|number| Stated::text(name, number)).unwrap_or_default()));
+        table.write_record(record.take(header.len())).expect("writing to memory succeeds");
     }
     table.into_inner().expect("writing to memory succeeds")
 }

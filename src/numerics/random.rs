@@ -21,6 +21,7 @@ pub enum Purpose {
     Batches,
     Flipout,
     Resampling,
+    Variety,
 }
 
 /// √2·erf⁻¹(x)/x as a polynomial in w − 2.5, where w = −ln(1 − x²) is below 5 (Giles 2010), less the √2.

@@ -10,6 +10,8 @@ mod initial;
 mod ionisation;
 mod settings;
 mod simulator;
+mod variety;
 
 pub use settings::{BoxPlan, Settings, SettingsError, Slice};
 pub use simulator::{Gradient, Plane, Simulator};
+pub use variety::{VariedBox, VariedMap};

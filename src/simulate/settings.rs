@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use super::Gradient;
 use crate::cosmology::{Cosmology, Version};
 use crate::numerics::random::{Key, Purpose};
-use crate::observation::Layout;
+use crate::observation::{Layout, Stated};
 use crate::parameters::Parameter;
 
 /// The largest initial grid: it needs about 10 GB.
@@ -73,6 +73,19 @@ impl Settings {
 
     pub fn layout(&self) -> Layout {
         Layout { cells: self.cells, cell_mpc: self.cell_mpc, redshifts: self.redshifts.clone() }
+    }
+
+    /// What a coeval map of these boxes would state.
+    pub fn stated(&self) -> Stated {
+        Stated {
+            h: Some(self.h),
+            omega_b_h2: Some(self.omega_b_h2),
+            n_s: Some(self.n_s),
+            version: Some(self.version),
+            gradient: Some(self.gradient),
+            refinement: Some(self.refinement as f64),
+            node_step: Some(0.0),
+        }
     }
 
     pub fn cosmology(&self, sigma8: f64, omega_m: f64) -> Cosmology {

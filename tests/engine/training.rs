@@ -23,6 +23,7 @@ fn toy(seed: u64, maps: usize) -> Dataset {
         file: map.to_string(),
         values: (0..2).map(|i| parameters[i].value_at(fraction(map, i))).collect(),
         box_index: map,
+        ..Label::default()
     };
     let reader = Box::new(move |file: &str, layout: &Layout| {
         let map: usize = file.parse().unwrap();

@@ -33,7 +33,7 @@ impl Folder {
         let read_record = || -> Result<Record> { Ok(serde_json::from_slice(&fs::read(&record)?)?) };
         let record = record.exists().then(read_record).transpose().with_context(|| record.display().to_string())?;
 
-        let simulated = record.as_ref().map(|record| record.settings.layout());
+        let simulated = record.as_ref().and_then(|record| if let crate::simulate::Boxes::Settings(s) = &record.boxes { Some(s.layout()) } else { None });
         let layout = model.map(|model| model.input.clone()).or(simulated.clone()).unwrap_or_else(Layout::of_the_paper);
         ensure!(
             simulated.is_none_or(|simulated| simulated == layout),

@@ -1,5 +1,6 @@
 //! Writing results so that a failure damages nothing.
 
+use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
@@ -7,10 +8,19 @@ use anyhow::{Context, Result, ensure};
 
 /// Replaces `path` in one step, so that a kill or a full disk leaves the old file or the new one.
 pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace(path, bytes, File::sync_all)
+}
+
+/// The same without waiting for the disk, for files that come by the hundred thousand and can be made again.
+pub fn write_quickly(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace(path, bytes, |_| Ok(()))
+}
+
+fn replace(path: &Path, bytes: &[u8], flush: fn(&File) -> std::io::Result<()>) -> Result<()> {
     let write = || -> Result<()> {
         let mut file = temporary_beside(path)?;
         file.write_all(bytes)?;
-        file.as_file().sync_all()?;
+        flush(file.as_file())?;
         file.persist(path)?;
         Ok(())
     };
@@ -24,7 +34,7 @@ pub fn check_writable(path: &Path) -> Result<()> {
 }
 
 fn temporary_beside(path: &Path) -> std::io::Result<tempfile::NamedTempFile> {
-    let create = |name: &Path| std::fs::File::create_new(name);
+    let create = |name: &Path| File::create_new(name);
     tempfile::Builder::new().make_in(path.parent().unwrap_or(path), create)
 }
 

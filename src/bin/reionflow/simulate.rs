@@ -5,14 +5,14 @@ use anyhow::{Context, Result, ensure};
 use half::f16;
 use half::vec::HalfFloatVecExt;
 use rayon::prelude::*;
-use reionflow::cosmology::Version;
 use reionflow::formats::labels::{self, Label};
 use reionflow::formats::npy;
+use reionflow::observation::{Given, Stated};
 use reionflow::parameters::Parameter;
-use reionflow::simulate::{BoxPlan, Settings, Simulator};
+use reionflow::simulate::{BoxPlan, Settings, Simulator, VariedBox};
 use serde::{Deserialize, Serialize};
 
-use crate::files::{print, write_whole};
+use crate::files::{print, write_quickly, write_whole};
 use crate::options::Common;
 use crate::progress;
 
@@ -30,9 +30,12 @@ pub struct Options {
     /// How many slices to take from each box, each with its own ζ and Tvir
     #[arg(long, value_name = "N", default_value_t = 32, value_parser = clap::value_parser!(u32).range(1..))]
     maps_per_box: u32,
-    /// Cells along a side of a box
-    #[arg(long, value_name = "N", default_value_t = Settings::default().cells)]
-    cells: usize,
+    /// Draw from the general model's prior, and vary the settings, redshifts and sizes as users do
+    #[arg(long, conflicts_with_all = ["refinement", "cell_size", "redshifts", "set"])]
+    vary: bool,
+    /// Cells along a side of a box [default: 128, or 64 to 128 with --vary]
+    #[arg(long, value_name = "N")]
+    cells: Option<usize>,
     /// Cells of the initial grid along one cell
     #[arg(long, value_name = "N", default_value_t = Settings::default().refinement)]
     refinement: usize,
@@ -44,63 +47,106 @@ pub struct Options {
     redshifts: Vec<f64>,
     /// One of h, omega_b_h2, n_s, version=3|4 and gradient=on|off
     #[arg(long, value_name = "NAME=VALUE", value_parser = parse_setting)]
-    set: Vec<Setting>,
+    set: Vec<Stated>,
     /// Store float16, which halves the dataset and rounds to 0.05%
     #[arg(long)]
     half: bool,
 }
 
-#[derive(Clone, Copy)]
-enum Setting {
-    Hubble(f64),
-    Baryons(f64),
-    Tilt(f64),
-    Version(Version),
-    Gradient(bool),
-}
-
-fn parse_setting(text: &str) -> Result<Setting> {
-    Ok(match text.split_once('=').unwrap_or_default() {
-        ("h", value) => Setting::Hubble(value.parse()?),
-        ("omega_b_h2", value) => Setting::Baryons(value.parse()?),
-        ("n_s", value) => Setting::Tilt(value.parse()?),
-        ("version", "3") => Setting::Version(Version::V3),
-        ("version", "4") => Setting::Version(Version::V4),
-        ("gradient", value @ ("on" | "off")) => Setting::Gradient(value == "on"),
-        _ => anyhow::bail!("expected h=X, omega_b_h2=X, n_s=X, version=3|4 or gradient=on|off"),
-    })
+fn parse_setting(text: &str) -> Result<Stated> {
+    let ((name, value), mut stated) = (text.split_once('=').unwrap_or_default(), Stated::default());
+    ensure!(Stated::NAMES[..5].contains(&name), "expected h=X, omega_b_h2=X, n_s=X, version=3|4 or gradient=on|off");
+    stated.set(name, value)?;
+    Ok(stated)
 }
 
 /// All that decides the contents of a dataset's files.
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct Record {
-    pub settings: Settings,
+    #[serde(flatten)]
+    pub boxes: Boxes,
     pub seed: u64,
     pub maps_per_box: usize,
     pub half: bool,
 }
 
+#[derive(PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Boxes {
+    /// The same settings for every box, and the paper's prior.
+    Settings(Settings),
+    Varied { cells: Option<usize> },
+}
+
 impl Options {
-    fn settings(&self) -> Settings {
-        let mut settings = Settings {
-            cells: self.cells,
-            refinement: self.refinement,
+    fn record(&self, seed: u64) -> Result<Record> {
+        let (paper, stated) = (Settings::default(), self.set.iter().rfold(Stated::default(), |all, one| all.or(one)));
+        let settings = Settings {
+            h: stated.h.unwrap_or(paper.h),
+            omega_b_h2: stated.omega_b_h2.unwrap_or(paper.omega_b_h2),
+            n_s: stated.n_s.unwrap_or(paper.n_s),
+            cells: self.cells.unwrap_or(paper.cells),
+            refinement: if self.vary { 4 } else { self.refinement },
             cell_mpc: self.cell_size,
-            ..Settings::default()
+            redshifts: if self.redshifts.is_empty() { paper.redshifts } else { self.redshifts.clone() },
+            version: stated.version.unwrap_or(paper.version),
+            gradient: stated.gradient.unwrap_or(paper.gradient),
         };
-        if !self.redshifts.is_empty() {
-            settings.redshifts.clone_from(&self.redshifts);
+        settings.check()?;
+        let (maps_per_box, half) = (self.maps_per_box as usize, self.half);
+        Ok(if self.vary {
+            Record { boxes: Boxes::Varied { cells: self.cells }, seed, maps_per_box, half }
+        } else {
+            Record { maps_per_box: maps_per_box.min(settings.cells), boxes: Boxes::Settings(settings), seed, half }
+        })
+    }
+}
+
+/// A map that is still to be made: its parameters, what its label says, and its shape.
+type Planned = (Vec<f64>, Given, [usize; 3]);
+
+enum Plan<'a> {
+    Fixed(BoxPlan, &'a Settings),
+    Varied(VariedBox),
+}
+
+impl<'a> Plan<'a> {
+    fn draw(Record { boxes, seed, maps_per_box, .. }: &'a Record, number: u64) -> Self {
+        match boxes {
+            Boxes::Settings(settings) => Self::Fixed(BoxPlan::draw(*seed, number, *maps_per_box, settings.cells), settings),
+            Boxes::Varied { cells } => Self::Varied(VariedBox::draw(*seed, number, *maps_per_box, *cells)),
         }
-        for setting in &self.set {
-            match *setting {
-                Setting::Hubble(h) => settings.h = h,
-                Setting::Baryons(omega) => settings.omega_b_h2 = omega,
-                Setting::Tilt(n_s) => settings.n_s = n_s,
-                Setting::Version(version) => settings.version = version,
-                Setting::Gradient(on) => settings.gradient = on,
+    }
+
+    fn maps(&self) -> Vec<Planned> {
+        match self {
+            Self::Fixed(plan, settings) => {
+                (0..plan.slices.len()).map(|i| (plan.parameters(i), Given::default(), settings.layout().shape())).collect()
             }
+            Self::Varied(plan) => plan
+                .maps
+                .iter()
+                .map(|map| (map.parameters.clone(), map.given.clone(), [map.side, map.side, map.given.redshifts.len()]))
+                .collect(),
         }
-        settings
+    }
+
+    /// The first `count` maps. Boxes with fixed settings share one `simulator`.
+    fn run(self, count: usize, simulator: &mut Option<Simulator>) -> Result<Vec<Vec<f32>>> {
+        Ok(match (self, simulator) {
+            (Self::Fixed(mut plan, _), Some(simulator)) => {
+                plan.slices.truncate(count);
+                simulator.run(&plan)
+            }
+            (plan @ Self::Fixed(_, settings), simulator) => {
+                *simulator = Some(Simulator::new(settings.clone())?);
+                plan.run(count, simulator)?
+            }
+            (Self::Varied(mut plan), _) => {
+                plan.maps.truncate(count);
+                plan.run()?
+            }
+        })
     }
 }
 
@@ -122,45 +168,37 @@ fn claim(folder: &Path, record: &Record) -> Result<()> {
 }
 
 pub fn run(options: &Options, common: &Common) -> Result<()> {
-    let settings = options.settings();
-    settings.check()?;
-    let per_box = settings.cells.min(options.maps_per_box as usize);
-    let record = Record { settings: settings.clone(), seed: common.seed, maps_per_box: per_box, half: options.half };
+    let record = options.record(common.seed)?;
     claim(&options.out, &record)?;
 
-    let shape = settings.layout().shape();
-    let mut simulator = Simulator::new(settings)?;
-    let mut table: Vec<Label> = Vec::new();
+    let (mut table, mut simulator) = (Vec::<Label>::new(), None);
     let bar = progress::bar(options.maps as usize, "maps");
     for number in 0.. {
-        let mut plan = BoxPlan::draw(common.seed, number as u64, per_box, shape[0]);
+        let plan = Plan::draw(&record, number as u64);
         let name = |slice: usize| format!("{number:05}-{slice:03}.npy");
+        let exists = |slice: usize| options.out.join(name(slice)).exists();
         // Maps that an earlier, longer run left stay in the table.
-        let wanted =
-            |&slice: &usize| table.len() + slice < options.maps as usize || options.out.join(name(slice)).exists();
-        plan.slices.truncate((0..per_box).take_while(wanted).count());
-        if plan.slices.is_empty() {
+        let wanted = |&(slice, _): &(usize, Planned)| table.len() + slice < options.maps as usize || exists(slice);
+        let maps: Vec<(usize, Planned)> = plan.maps().into_iter().enumerate().take_while(wanted).collect();
+        if maps.is_empty() {
             break;
         }
-        let paths: Vec<PathBuf> = (0..plan.slices.len()).map(|slice| options.out.join(name(slice))).collect();
-        let missing = !paths.iter().all(|path| path.exists());
+        let missing = !(0..maps.len()).all(exists);
         if missing {
-            simulator.run(&plan).into_par_iter().zip(&paths).try_for_each(|(stack, path)| {
+            let stacks = plan.run(maps.len(), &mut simulator)?;
+            stacks.into_par_iter().zip(&maps).try_for_each(|(stack, (slice, (_, _, shape)))| {
                 let bytes = if options.half {
-                    npy::write(&shape, &Vec::<f16>::from_f32_slice(&stack))
+                    npy::write(shape, &Vec::<f16>::from_f32_slice(&stack))
                 } else {
-                    npy::write(&shape, &stack)
+                    npy::write(shape, &stack)
                 };
-                write_whole(path, &bytes)
+                write_quickly(&options.out.join(name(*slice)), &bytes)
             })?;
         }
-        table.extend((0..plan.slices.len()).map(|i| Label {
-            file: name(i),
-            values: plan.parameters(i),
-            box_index: number,
-        }));
+        let label = |(slice, (values, given, _))| Label { file: name(slice), values, box_index: number, given };
+        table.extend(maps.into_iter().map(label));
         // The table keeps up with the run, at a cost that stays in proportion to its length.
-        if missing && (number + 1).is_multiple_of(1 + number / 50) {
+        if missing && (number + 1).is_multiple_of(1 + number / 25) {
             write_table(&options.out, &table)?;
         }
         bar.set_position(table.len() as u64);
