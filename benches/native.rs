@@ -58,7 +58,7 @@ fn network() {
     let plans = (0..BATCH).map(|number| (number, BoxPlan::draw(0, number as u64, 1, 128)));
     let labels =
         plans.map(|(box_index, plan)| Label { file: String::new(), values: plan.parameters(0), box_index, ..Label::default() }).collect();
-    let reader = Box::new(move |_: &str, _: &Layout| Ok(map.clone()));
+    let reader = Box::new(move |_: &Label, _: &Layout| Ok(map.clone()));
     let dataset = Dataset { labels, parameters: Parameter::of_the_paper(), layout, periodic: true, reader };
     let recipe = Recipe {
         architecture: Architecture::of_the_paper(),
@@ -68,7 +68,7 @@ fn network() {
         learning_rate: 1e-3,
         seed: 0,
     };
-    let mut trainer = Trainer::new(&dataset, recipe, &cpu).expect("the recipe fits");
+    let mut trainer = Trainer::new(&dataset, recipe, &cpu, || ()).expect("the recipe fits");
     let step = median_seconds(15, || trainer.step().expect("the loss is finite")) / BATCH as f64;
     let mut runner = Runner::new(
         &trainer.model().expect("the maps are in memory").network,

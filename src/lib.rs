@@ -38,4 +38,5 @@ pub mod parameters;
 pub mod plot;
 pub mod posterior;
 pub mod simulate;
+pub mod summary;
 pub mod train;

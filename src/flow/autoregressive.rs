@@ -27,6 +27,9 @@ pub struct FlowShape {
     pub bijectors: usize,
     /// The width of the two hidden layers.
     pub hidden: usize,
+    /// How many numbers from the network condition it.
+    #[serde(default)]
+    pub context: usize,
 }
 
 #[derive(Module, Debug)]
@@ -45,7 +48,7 @@ impl Flow {
         let key = Key::new(seed, Purpose::Initialisation).child(u64::MAX);
         Self {
             bijectors: (0..shape.bijectors)
-                .map(|i| Conditioner::new(dimension, shape.hidden, key.child(i as u64)))
+                .map(|i| Conditioner::new(dimension, shape.hidden, shape.context, key.child(i as u64)))
                 .collect(),
             kind: shape.kind,
         }
@@ -61,15 +64,16 @@ impl Flow {
         (0..dimension).map(rank).collect()
     }
 
-    fn step(&self, (points, log_determinant): Mapped, bijector: usize, single_pass: bool) -> Mapped {
+    fn step(&self, (points, log_determinant): Mapped, context: Option<&Tensor<2>>, bijector: usize, single_pass: bool) -> Mapped {
         let (conditioner, ranks) = (&self.bijectors[bijector], self.ranks(bijector, points.dims()[1]));
-        let [mut shift, mut log_scale] = conditioner.forward(points.clone(), &ranks);
+        let conditioner = conditioner.masked(&ranks, context);
+        let [mut shift, mut log_scale] = conditioner(points.clone());
         if single_pass {
             return (points * log_scale.clone().exp() + shift, log_determinant + log_scale.sum_dim(1));
         }
         let undo = |shift: Tensor<2>, log_scale: Tensor<2>| (points.clone() - shift) / log_scale.exp();
         for _ in 0..ranks.iter().copied().max().unwrap_or(0) {
-            [shift, log_scale] = conditioner.forward(undo(shift, log_scale), &ranks);
+            [shift, log_scale] = conditioner(undo(shift, log_scale));
         }
         (undo(shift, log_scale.clone()), log_determinant - log_scale.sum_dim(1))
     }
@@ -79,15 +83,16 @@ impl Flow {
         (points, zeros)
     }
 
-    /// From the Gaussian's side to the parameters' side.
-    pub fn forward(&self, points: Tensor<2>) -> Mapped {
+    /// From the Gaussian's side to the parameters' side. A conditioned flow needs its `context`: a row for each
+    /// point, or one for all.
+    pub fn forward(&self, points: Tensor<2>, context: Option<&Tensor<2>>) -> Mapped {
         (0..self.bijectors.len())
-            .fold(Self::start(points), |mapped, i| self.step(mapped, i, self.kind != FlowKind::Maf))
+            .fold(Self::start(points), |mapped, i| self.step(mapped, context, i, self.kind != FlowKind::Maf))
     }
 
-    pub fn inverse(&self, points: Tensor<2>) -> Mapped {
+    pub fn inverse(&self, points: Tensor<2>, context: Option<&Tensor<2>>) -> Mapped {
         (0..self.bijectors.len())
             .rev()
-            .fold(Self::start(points), |mapped, i| self.step(mapped, i, self.kind == FlowKind::Maf))
+            .fold(Self::start(points), |mapped, i| self.step(mapped, context, i, self.kind == FlowKind::Maf))
     }
 }

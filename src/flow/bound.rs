@@ -9,14 +9,16 @@ use crate::parameters::Parameter;
 /// A value on the prior's very edge is taken as this fraction of the width inside it.
 const MARGIN: f64 = 1e-6;
 
-/// The unbounded point, and what its log-density needs added to be that of the parameters scaled
-/// to [−1, 1], which are the paper's units.
+/// The unbounded point, and what its log-density needs added to be in the paper's units, which scale its
+/// priors to [−1, 1]. A parameter that the paper doesn't have is scaled by its own prior.
 pub fn unbound(parameters: &[Parameter], values: &[f64]) -> (Vec<f32>, f64) {
     let probits = parameters
         .iter()
         .zip(values)
         .map(|(parameter, &value)| normal_quantile(parameter.fraction_of(value).clamp(MARGIN, 1.0 - MARGIN)));
-    let log_jacobian = probits.clone().map(|u| -normal_log_density(u) - std::f64::consts::LN_2).sum();
+    let papers = Parameter::of_the_paper();
+    let span = |own: &Parameter| 2.0 * own.width() / papers.iter().find(|each| each.name == own.name).unwrap_or(own).width();
+    let log_jacobian = probits.clone().zip(parameters).map(|(u, each)| -normal_log_density(u) - span(each).ln()).sum();
     (probits.map(|u| u as f32).collect(), log_jacobian)
 }
 

@@ -19,10 +19,12 @@ pub struct Dense {
 #[derive(Module, Debug)]
 pub struct Conditioner {
     pub layers: Vec<Dense>,
+    /// Adds to the first hidden layer.
+    pub context: Option<Param<Tensor<2>>>,
 }
 
 impl Conditioner {
-    pub fn new(dimension: usize, hidden: usize, key: Key) -> Self {
+    pub fn new(dimension: usize, hidden: usize, context: usize, key: Key) -> Self {
         let layer = |index: u64, inputs: usize, outputs: usize, size: f32| {
             let normals = |part: u64, count: usize, size: f32| {
                 key.child(index).child(part).normals(count).into_iter().map(|x| x * size).collect()
@@ -38,22 +40,33 @@ impl Conditioner {
                 layer(1, hidden, hidden, 1.0),
                 layer(2, hidden, 2 * dimension, 0.0),
             ],
+            context: (context > 0).then(|| layer(3, context, hidden, 1.0).weight),
         }
     }
 
-    /// The shift and the log-scale of each coordinate, from those of a lower rank alone.
-    pub fn forward(&self, points: Tensor<2>, ranks: &[usize]) -> [Tensor<2>; 2] {
-        let top = ranks.iter().copied().max().unwrap_or(0).max(1);
+    /// The map from points to the shift and the log-scale of each coordinate, from those of a lower rank alone.
+    pub fn masked(&self, ranks: &[usize], context: Option<&Tensor<2>>) -> impl Fn(Tensor<2>) -> [Tensor<2>; 2] + use<> {
+        let (dimension, top) = (ranks.len(), ranks.iter().copied().max().unwrap_or(0).max(1));
         let hidden: Vec<usize> = (0..self.layers[0].bias.dims()[1]).map(|unit| unit % top).collect();
-        let apply = |layer: &Dense, input: Tensor<2>, from: &[usize], to: &[usize], gap: usize| {
+        let masked = |layer: &Dense, from: &[usize], to: &[usize], gap: usize| {
             let mask = from.iter().flat_map(|from| to.iter().map(move |to| f32::from(from + gap <= *to)));
             let weight = layer.weight.val();
-            input.matmul(matrix(mask.collect(), to.len(), &weight.device()) * weight) + layer.bias.val()
+            (matrix(mask.collect(), to.len(), &weight.device()) * weight, layer.bias.val())
         };
-        let first = activation::relu(apply(&self.layers[0], points, ranks, &hidden, 0));
-        let second = activation::relu(apply(&self.layers[1], first, &hidden, &hidden, 0));
-        let both = apply(&self.layers[2], second, &hidden, &ranks.repeat(2), 1);
-        let raw = both.clone().narrow(1, ranks.len(), ranks.len());
-        [both.narrow(1, 0, ranks.len()), raw.clone() / (raw.abs() / MAX_LOG_SCALE + 1.0)]
+        let mut layers = [
+            masked(&self.layers[0], ranks, &hidden, 0),
+            masked(&self.layers[1], &hidden, &hidden, 0),
+            masked(&self.layers[2], &hidden, &ranks.repeat(2), 1),
+        ];
+        if let Some(weight) = &self.context {
+            layers[0].1 = context.expect("the flow is conditioned").clone().matmul(weight.val()) + layers[0].1.clone();
+        }
+        move |points| {
+            let apply = |input: Tensor<2>, (weight, bias): (Tensor<2>, Tensor<2>)| input.matmul(weight) + bias;
+            let [first, second, last] = layers.clone();
+            let both = apply(activation::relu(apply(activation::relu(apply(points, first)), second)), last);
+            let raw = both.clone().narrow(1, dimension, dimension);
+            [both.narrow(1, 0, dimension), raw.clone() / (raw.abs() / MAX_LOG_SCALE + 1.0)]
+        }
     }
 }

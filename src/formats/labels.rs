@@ -34,6 +34,8 @@ pub enum LabelsError {
     Prior { line: u64, column: String, value: f64, prior: [f64; 2] },
     #[error("line {line}: {cause}")]
     Setting { line: u64, cause: StatedError },
+    #[error("line {line}: the redshifts must ascend, and they and the cell size must be above 0")]
+    Geometry { line: u64 },
     #[error("line {line} has no {column}")]
     Blank { line: u64, column: &'static str },
     #[error("there are no rows below the header")]
@@ -108,6 +110,10 @@ fn read_rows(
             cell_mpc: optional(CELL_SIZE)?.map(|text| number(CELL_SIZE, text)).transpose()?,
             ..Given::default()
         };
+        let positive = given.redshifts.iter().chain(&given.cell_mpc).all(|&value| value > 0.0);
+        if !(positive && given.redshifts.is_sorted_by(|a, b| a < b)) {
+            return Err(LabelsError::Geometry { line });
+        }
         for setting in Stated::NAMES {
             if let Some(text) = optional(setting)? {
                 given.stated.set(setting, text).map_err(|cause| LabelsError::Setting { line, cause })?;

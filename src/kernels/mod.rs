@@ -11,8 +11,10 @@ mod gpu;
 mod ops;
 mod padding;
 pub mod reference;
+mod swish;
 
 pub use ops::{Moments, channel_moments, convolve, convolve_and_activate, normalise_and_activate, sample_kernels};
+pub use swish::swish;
 
 /// The leaky ReLU's slope below zero.
 pub const LEAK: f32 = 0.3;

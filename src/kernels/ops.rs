@@ -58,8 +58,8 @@ fn check_shapes(images: &Tensor<4>, kernels: &Tensor<3>) {
     assert_eq!(kernels.dims()[1], 9 * images.dims()[3], "a kernel has nine rows for each input channel");
 }
 
-fn on_cpu(images: &Tensor<4>) -> bool {
-    matches!(images.device().inner().as_dispatch(), DispatchDevice::Flex(_))
+pub(super) fn on_cpu<const D: usize>(tensor: &Tensor<D>) -> bool {
+    matches!(tensor.device().inner().as_dispatch(), DispatchDevice::Flex(_))
 }
 
 /// A "same" convolution of each image with its own kernel, differentiable in both.

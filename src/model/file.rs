@@ -2,9 +2,9 @@ use safetensors::tensor::{SafeTensors, TensorView};
 use sha2::{Digest, Sha256};
 
 use super::header::FORMAT;
-use super::{Card, Envelope, Header, tensors};
+use super::{Card, Domain, Envelope, Header, SetLimits, StackLimits, tensors};
 use crate::flow::Flow;
-use crate::network::{Architecture, Network, Whitening};
+use crate::network::{Architecture, Network, Trunk, Whitening};
 use crate::observation::Layout;
 use crate::parameters::Parameter;
 
@@ -31,7 +31,7 @@ pub struct Model {
     pub header: Header,
     pub network: Network,
     pub flow: Option<Flow>,
-    /// Whitens the last block's channels, averaged over positions, as they were on the training maps.
+    /// Whitens the trunk's features, averaged over positions, as they were on the training maps.
     pub features: Whitening,
     /// The hash of the file that it was read from. It is empty for a model that has no file yet.
     pub sha256: String,
@@ -50,18 +50,23 @@ fn read_header(bytes: &[u8]) -> Result<Header, ModelError> {
     if let Some(format) = json["format"].as_u64().filter(|&format| format > FORMAT) {
         return Err(ModelError::Newer(format));
     }
-    let header: Header = serde_json::from_value(json).map_err(damaged)?;
+    let mut header: Header = serde_json::from_value(json).map_err(damaged)?;
+    header.migrate();
     header.check().map_err(|rule| ModelError::Header(rule.into()))?;
     Ok(header)
 }
 
 impl Model {
-    /// A model without a flow, which accepts every map until its checks are fitted.
-    pub fn new(network: Network, architecture: Architecture, input: Layout, parameters: Vec<Parameter>) -> Self {
+    /// A model without a flow, which accepts any content until its checks are fitted.
+    pub fn new(network: Network, architecture: Architecture, input: Layout, domain: Domain, parameters: Vec<Parameter>) -> Self {
         let features = Whitening::identity(architecture.features(&input)[1]);
-        let (name, envelope, card) = (String::new(), Envelope::OPEN, Card::default());
+        let envelope = match architecture {
+            Architecture::Stack { .. } => Envelope::Stack(StackLimits::OPEN),
+            Architecture::Set(_) => Envelope::Set(SetLimits::OPEN),
+        };
+        let (name, card) = (String::new(), Card::default());
         let header =
-            Header { format: FORMAT, name, parameters, input, architecture, flow: None, base: None, envelope, card };
+            Header { format: FORMAT, name, parameters, input, domain, architecture, flow: None, base: None, envelope, card };
         Self { header, network, flow: None, features, sha256: String::new() }
     }
 
@@ -79,19 +84,21 @@ impl Model {
         let (own, trunk) = (open(bytes)?, open(base.as_ref().map_or(bytes, AsRef::as_ref))?);
 
         let (dimension, channels) = (header.parameters.len(), header.architecture.features(&header.input)[1]);
-        let Network { whitening, layers, head } = Network::new(&header.architecture, &header.input, dimension, 0);
+        let Network { trunk: template, head } = Network::new(&header.architecture, &header.input, dimension, 0);
         let load = || {
             Ok(Self {
                 network: Network {
-                    whitening: tensors::load("whitening", whitening, &trunk)?,
-                    layers: tensors::load("layers", layers, &trunk)?,
-                    head: tensors::load("head", head, &own)?,
+                    trunk: match template {
+                        Trunk::Stack(template) => Trunk::Stack(tensors::load(None, template, &trunk)?),
+                        Trunk::Set(template) => Trunk::Set(tensors::load(None, template, &trunk)?),
+                    },
+                    head: tensors::load(Some("head"), head, &own)?,
                 },
                 flow: header
                     .flow
-                    .map(|shape| tensors::load("flow", Flow::new(shape, dimension, 0), &own))
+                    .map(|shape| tensors::load(Some("flow"), Flow::new(shape, dimension, 0), &own))
                     .transpose()?,
-                features: tensors::load("features", Whitening::identity(channels), &trunk)?,
+                features: tensors::load(Some("features"), Whitening::identity(channels), &trunk)?,
                 sha256: sha256(bytes),
                 header,
             })
@@ -101,12 +108,14 @@ impl Model {
 
     /// The file. A model with a base leaves the trunk out.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut entries = tensors::save("head", &self.network.head);
-        entries.extend(self.flow.iter().flat_map(|flow| tensors::save("flow", flow)));
+        let mut entries = tensors::save(Some("head"), &self.network.head);
+        entries.extend(self.flow.iter().flat_map(|flow| tensors::save(Some("flow"), flow)));
         if self.header.base.is_none() {
-            entries.extend(tensors::save("whitening", &self.network.whitening));
-            entries.extend(tensors::save("layers", &self.network.layers));
-            entries.extend(tensors::save("features", &self.features));
+            entries.extend(match &self.network.trunk {
+                Trunk::Stack(trunk) => tensors::save(None, trunk),
+                Trunk::Set(trunk) => tensors::save(None, trunk),
+            });
+            entries.extend(tensors::save(Some("features"), &self.features));
         }
         let views = entries.iter().map(|entry| {
             (
@@ -120,11 +129,5 @@ impl Model {
 
     pub fn dimension(&self) -> usize {
         self.header.parameters.len()
-    }
-
-    /// The last block's channels averaged over positions, for each row of `features`.
-    pub fn pool(&self, features: burn::tensor::Tensor<2>) -> burn::tensor::Tensor<2> {
-        let ([positions, channels], rows) = (self.header.architecture.features(&self.header.input), features.dims()[0]);
-        features.reshape([rows, positions, channels]).mean_dim(1).reshape([rows, channels])
     }
 }

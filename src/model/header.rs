@@ -1,12 +1,13 @@
 use serde::{Deserialize, Serialize};
 
-use super::Envelope;
+use super::{Domain, Envelope};
 use crate::flow::FlowShape;
-use crate::network::Architecture;
+use crate::network::{Architecture, SetShape};
 use crate::observation::{Layout, Window};
 use crate::parameters::Parameter;
+use crate::simulate::Settings;
 
-pub(super) const FORMAT: u64 = 1;
+pub(super) const FORMAT: u64 = 2;
 
 /// All of a model but its tensors.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -14,7 +15,10 @@ pub struct Header {
     pub format: u64,
     pub name: String,
     pub parameters: Vec<Parameter>,
+    /// The layout that a bare stack is taken to have.
     pub input: Layout,
+    #[serde(default)]
+    pub domain: Domain,
     pub architecture: Architecture,
     pub flow: Option<FlowShape>,
     /// The SHA-256 of the file that holds the trunk, if this one holds only a head and a flow.
@@ -37,12 +41,37 @@ pub struct Card {
 impl Header {
     pub fn window(&self) -> Window {
         let Layout { cells, redshifts, .. } = &self.input;
-        Window { cells: *cells, slices: redshifts.len(), redshifts: [redshifts[0], redshifts[redshifts.len() - 1]] }
+        match &self.domain.geometry {
+            Some(any) => Window { cells: any.cells[1], slices: any.slices[1], redshifts: any.redshifts },
+            None => Window { cells: *cells, slices: redshifts.len(), redshifts: [redshifts[0], redshifts[redshifts.len() - 1]] },
+        }
+    }
+
+    /// Brings a header of an earlier format up to this one. Format 1 has no domain, but if the model's maps
+    /// were simulated its card holds their settings.
+    pub(super) fn migrate(&mut self) {
+        if self.format == 1 {
+            let settings = serde_json::from_value::<Settings>(self.card.data["simulation"]["settings"].clone());
+            self.domain = Domain::new(None, settings.ok().map(|settings| settings.stated()).as_slice());
+        }
+        self.format = FORMAT;
     }
 
     /// Refuses sizes that no model has, before anything is allocated from them.
     pub(super) fn check(&self) -> Result<(), &'static str> {
-        let (channels, input) = (&self.architecture.channels, &self.input);
+        let input = &self.input;
+        let trunk = match (&self.architecture, &self.envelope, &self.domain.geometry) {
+            (Architecture::Stack { channels }, Envelope::Stack(_), None) => (
+                (1..=8).contains(&channels.len()) && channels.iter().all(|width| (1..=256).contains(width)),
+                "it needs 1 to 8 blocks of at most 256 channels",
+            ),
+            (Architecture::Set(SetShape { slice_width, map_width, context }), Envelope::Set(_), Some(geometry)) => (
+                [slice_width, map_width, context, &geometry.cells[1], &geometry.slices[1]].iter().all(|size| (1..=1024).contains(*size))
+                    && slice_width.is_multiple_of(8),
+                "its widths and sizes must be 1 to 1024, and its slice width a multiple of 8",
+            ),
+            _ => (false, "its domain or its envelope is of another architecture"),
+        };
         let ordered = |parameter: &Parameter| parameter.width() > 0.0 && parameter.width().is_finite();
         let names: std::collections::HashSet<&String> = self.parameters.iter().map(|each| &each.name).collect();
         let rules = [
@@ -51,9 +80,10 @@ impl Header {
                 (1..=16).contains(&self.parameters.len()) && self.parameters.iter().all(ordered),
                 "it needs 1 to 16 parameters with priors",
             ),
+            trunk,
             (
-                (1..=8).contains(&channels.len()) && channels.iter().all(|width| (1..=256).contains(width)),
-                "it needs 1 to 8 blocks of at most 256 channels",
+                self.flow.is_none_or(|flow| flow.context == self.architecture.context()),
+                "its flow's context is not its network's",
             ),
             (
                 (1..=512).contains(&input.cells) && (1..=256).contains(&input.redshifts.len()),

@@ -40,8 +40,8 @@ impl ModuleVisitor for Saver {
     }
 }
 
-pub fn save(prefix: &str, module: &impl Module) -> Vec<Entry> {
-    let mut saver = Saver { path: vec![prefix.into()], entries: Vec::new() };
+pub fn save(prefix: Option<&str>, module: &impl Module) -> Vec<Entry> {
+    let mut saver = Saver { path: prefix.into_iter().map(Into::into).collect(), entries: Vec::new() };
     module.visit(&mut saver);
     saver.entries
 }
@@ -84,8 +84,8 @@ impl ModuleMapper for Loader<'_> {
 }
 
 /// Fills `template` from the file, or names a tensor that is missing, misshapen or not finite.
-pub fn load<M: Module>(prefix: &str, template: M, file: &SafeTensors) -> Result<M, String> {
-    let mut loader = Loader { path: vec![prefix.into()], file, unusable: None };
+pub fn load<M: Module>(prefix: Option<&str>, template: M, file: &SafeTensors) -> Result<M, String> {
+    let mut loader = Loader { path: prefix.into_iter().map(Into::into).collect(), file, unusable: None };
     let module = template.map(&mut loader);
     loader.unusable.map_or(Ok(module), Err)
 }

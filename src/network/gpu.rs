@@ -24,15 +24,12 @@ pub async fn open_gpu(software_too: bool) -> Result<Device, DeviceError> {
 /// small network with the paper's widths must first give the same draws as on the CPU.
 async fn self_check(device: &Device) -> Result<(), DeviceError> {
     let layout = Layout { cells: 20, ..Layout::of_the_paper() };
-    let network = Network::new(&Architecture { channels: vec![32, 64] }, &layout, 1, 0);
+    let network = Network::new(&Architecture::Stack { channels: vec![32, 64] }, &layout, 1, 0);
     let brightness_mk = Key::new(0, Purpose::Boxes).normals(layout.shape().iter().product());
     let observation = Observation { layout, brightness_mk, stated: Default::default(), assumed: Vec::new() };
-    let features = |device: &Device| {
-        let sampler = Sampler::new(&network, device);
-        sampler.features(&sampler.prepare(&observation), 0, 0..2)
-    };
-    let found = features(device).into_data_async().await.map_err(|error| DeviceError(error.to_string()))?;
-    let expected = values(features(&Device::flex()));
+    let features = |device: &Device| Sampler::new(&network, &observation, device).map(|sampler| sampler.features(0, 0..2));
+    let found = features(device)?.into_data_async().await.map_err(|error| DeviceError(error.to_string()))?;
+    let expected = values(features(&Device::flex())?);
     let tolerance = 1e-4 * expected.iter().fold(0.0f32, |size, value| size.max(value.abs()));
     let agrees = found.iter::<f32>().zip(&expected).all(|(found, expected)| (found - expected).abs() <= tolerance);
     if agrees { Ok(()) } else { Err(DeviceError("its self-check disagrees with the CPU".into())) }

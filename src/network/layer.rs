@@ -8,7 +8,7 @@ use crate::kernels::{channel_moments, convolve, normalise_and_activate};
 use crate::numerics::random::Key;
 
 /// A weight's first σ, against the size of the weights. It grows in training where the data allow.
-const INITIAL_NOISE: f32 = 0.01;
+pub(super) const INITIAL_NOISE: f32 = 0.01;
 
 /// Kernels are `[9 · in, out]` and the rest `[1, out]`. The normalisation absorbs the convolution's bias.
 #[derive(Module, Debug)]
@@ -86,12 +86,6 @@ impl Layer {
             self.scale.val() * offset + self.shift.val(),
             pool,
         )
-    }
-
-    /// KL(q‖p) from the weights' Gaussians to a standard normal prior.
-    pub fn divergence(&self) -> Tensor<1> {
-        let log_std = self.kernel_log_std.val();
-        (((log_std.clone() * 2.0).exp() + self.kernel_mean.val().square() - 1.0) * 0.5 - log_std).sum()
     }
 
     /// The kernel's mean and σ and a bias, with the normalisation folded in.

@@ -1,19 +1,28 @@
-//! The Bayesian network of Hortúa, Malagò & Volpi (2020).
+//! The Bayesian networks: the paper's, for one layout, and one for any set of slices.
 
+mod architecture;
+mod critic;
+mod dense;
 #[cfg(feature = "gpu")]
 mod gpu;
 mod head;
 mod layer;
 mod runner;
-mod trunk;
+mod sampler;
+mod set;
+mod stack;
 mod whitening;
 
+pub use architecture::{Architecture, Network, Trunk};
+pub use critic::Critic;
 #[cfg(feature = "gpu")]
 pub use gpu::open_gpu;
 pub use head::{Gaussians, Head};
 pub use layer::{Layer, Renormalisation};
 pub use runner::{DeviceError, Runner};
-pub use trunk::{Architecture, Network, Sampler};
+pub use sampler::{Digest, Sampler};
+pub use set::{SetShape, SetTrunk};
+pub use stack::StackTrunk;
 pub use whitening::Whitening;
 
 use burn::module::Param;

@@ -16,35 +16,41 @@ const CPU_DRAWS: usize = 4;
 /// WebGPU's default limit on one binding.
 const MAX_BUFFER_BYTES: usize = 128 << 20;
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct DeviceError(pub String);
 
-/// Turns one map into the head's outputs, a row for each weight draw.
+/// Turns one map into a row for each weight draw: the head's outputs, and then the flow's context.
 pub struct Runner {
-    sampler: Sampler,
+    /// The error is that the network can't take the map.
+    sampler: Result<Sampler, DeviceError>,
     head: Head,
-    image: Tensor<4>,
-    /// The draws whose largest activations fit one buffer.
-    draws_per_dispatch: usize,
+    place: Place,
     /// The draws that took about `SUBMISSION_TIME` last time.
     draws_per_submission: usize,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Gpu,
+    /// One draw at a time on each core, which keeps its activations in cache.
+    Cores,
+    /// All draws at once on one core.
+    Core,
+}
+
 impl Runner {
     pub fn new(network: &Network, observation: &Observation, device: &Device) -> Self {
-        let sampler = Sampler::new(network, device);
-        let floats = network.layers.iter().enumerate().map(|(index, layer)| {
-            let [rows, channels] = layer.kernel_mean.dims();
-            channels * rows.max((observation.layout.cells >> (index / 2)).pow(2))
-        });
-        let draws_per_dispatch = (MAX_BUFFER_BYTES / (4 * floats.max().unwrap_or(1))).clamp(1, 1024);
+        let place = match network.suits_gpu() {
+            true if *device != Device::flex() => Place::Gpu,
+            true => Place::Cores,
+            false => Place::Core,
+        };
         Self {
-            image: sampler.prepare(observation),
-            sampler,
+            sampler: Sampler::new(network, observation, device),
             head: network.head.clone(),
-            draws_per_dispatch,
-            draws_per_submission: if *device == Device::flex() { CPU_DRAWS } else { 1 },
+            place,
+            draws_per_submission: if place == Place::Gpu { 1 } else { CPU_DRAWS },
         }
     }
 
@@ -55,31 +61,39 @@ impl Runner {
 
     /// The outputs for `draws`, row after row. They don't depend on how the draws are divided among calls.
     pub async fn outputs(&mut self, seed: u64, draws: Range<usize>) -> Result<Vec<f32>, DeviceError> {
-        let outputs = if *self.sampler.device() == Device::flex() {
-            // One draw at a time keeps its activations in cache.
-            let one = |draw: usize| values(self.head.forward(self.sampler.features(&self.image, seed, draw..draw + 1)));
-            draws.into_par_iter().flat_map_iter(one).collect()
-        } else {
-            self.submit(seed, draws).await?
+        let sampler = self.sampler.as_ref().map_err(Clone::clone)?;
+        let on_cpu = |draws: Range<usize>| values(self.head.forward(sampler.features(seed, draws)));
+        let outputs: Vec<f32> = match self.place {
+            Place::Gpu => submit(sampler, &self.head, seed, draws, &mut self.draws_per_submission).await?,
+            Place::Cores => draws.into_par_iter().flat_map_iter(|draw| on_cpu(draw..draw + 1)).collect(),
+            Place::Core => on_cpu(draws),
         };
+        let (width, context) = (self.head.bias.dims()[1], sampler.context());
+        let outputs: Vec<f32> = outputs.chunks(width).flat_map(|row| row.iter().chain(&context)).copied().collect();
         let finite = outputs.iter().all(|output| output.is_finite());
         if finite { Ok(outputs) } else { Err(DeviceError("the network's outputs are not finite".into())) }
     }
+}
 
-    async fn submit(&mut self, seed: u64, draws: Range<usize>) -> Result<Vec<f32>, DeviceError> {
-        let (mut outputs, mut first) = (Vec::new(), draws.start);
-        while first < draws.end {
-            let (start, end) = (Instant::now(), draws.end.min(first + self.draws_per_submission));
-            let dispatch =
-                |from: usize| self.sampler.features(&self.image, seed, from..end.min(from + self.draws_per_dispatch));
-            for features in (first..end).step_by(self.draws_per_dispatch).map(dispatch).collect::<Vec<_>>() {
-                let features = features.into_data_async().await.map_err(|error| DeviceError(error.to_string()))?;
-                outputs.extend(values(self.head.forward(Tensor::from_data(features, &Device::flex()))));
-            }
-            let pace = (end - first) as f64 * SUBMISSION_TIME.div_duration_f64(start.elapsed());
-            self.draws_per_submission = (pace as usize).clamp(1, (8 * self.draws_per_submission).min(1 << 14));
-            first = end;
+async fn submit(
+    sampler: &Sampler,
+    head: &Head,
+    seed: u64,
+    draws: Range<usize>,
+    draws_per_submission: &mut usize,
+) -> Result<Vec<f32>, DeviceError> {
+    let draws_per_dispatch = (MAX_BUFFER_BYTES / (4 * sampler.floats_per_draw())).clamp(1, 1024);
+    let (mut outputs, mut first) = (Vec::new(), draws.start);
+    while first < draws.end {
+        let (start, end) = (Instant::now(), draws.end.min(first + *draws_per_submission));
+        let dispatch = |from: usize| sampler.features(seed, from..end.min(from + draws_per_dispatch));
+        for features in (first..end).step_by(draws_per_dispatch).map(dispatch).collect::<Vec<_>>() {
+            let features = features.into_data_async().await.map_err(|error| DeviceError(error.to_string()))?;
+            outputs.extend(values(head.forward(Tensor::from_data(features, &Device::flex()))));
         }
-        Ok(outputs)
+        let pace = (end - first) as f64 * SUBMISSION_TIME.div_duration_f64(start.elapsed());
+        *draws_per_submission = (pace as usize).clamp(1, (8 * *draws_per_submission).min(1 << 14));
+        first = end;
     }
+    Ok(outputs)
 }

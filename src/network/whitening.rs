@@ -1,7 +1,7 @@
 //! A fixed linear map that decorrelates channels.
 //!
 //! It is the network's first step. Neighbouring redshifts are nearly equal, and their small differences
-//! hold much of the information. The first convolution could learn this map, but only slowly.
+//! hold much of the information. The first layer could learn this map, but only slowly.
 
 use burn::module::{Module, Param};
 use burn::tensor::Tensor;
@@ -35,28 +35,33 @@ impl Whitening {
     /// Differences below `noise_floor` are not amplified.
     pub fn fit(pixels: &[f32], channels: usize, noise_floor: f64) -> Self {
         let count = (pixels.len() / channels) as f64;
-        let average = |f: &dyn Fn(&[f32]) -> f64| pixels.chunks(channels).map(f).sum::<f64>() / count;
-        let mean: Vec<f64> = (0..channels).map(|i| average(&|pixel| pixel[i].into())).collect();
-        let covariance: Vec<f64> = (0..channels * channels)
-            .map(|entry| (entry / channels, entry % channels))
-            .map(|(i, j)| {
-                average(&|pixel| (f64::from(pixel[i]) - mean[i]) * (f64::from(pixel[j]) - mean[j]))
-                    + f64::from(i == j) * noise_floor.powi(2)
-            })
-            .collect();
-        let product = |a: &[f64], b: &[f64]| {
-            covariance.iter().enumerate().map(|(entry, c)| a[entry / channels] * c * b[entry % channels]).sum::<f64>()
+        let mean: Vec<f64> =
+            (0..channels).map(|i| pixels.chunks(channels).map(|pixel| f64::from(pixel[i])).sum::<f64>() / count).collect();
+        let add = |sum: &mut [f64], factor: f64, part: &[f64]| {
+            sum.iter_mut().zip(part).for_each(|(sum, part)| *sum += factor * part);
         };
+        let unit = |i: usize| -> Vec<f64> { (0..channels).map(|j| f64::from(i == j)).collect() };
+        let mut covariance = vec![vec![0.0; channels]; channels];
+        for pixel in pixels.chunks(channels) {
+            let offsets: Vec<f64> = pixel.iter().zip(&mean).map(|(&value, mean)| f64::from(value) - mean).collect();
+            covariance.iter_mut().zip(&offsets).for_each(|(row, offset)| add(row, offset / count, &offsets));
+        }
+        covariance.iter_mut().enumerate().for_each(|(i, row)| row[i] += noise_floor.powi(2));
+        let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
 
-        let mut filters: Vec<Vec<f64>> = Vec::new();
+        // Each filter, and the covariance times it.
+        let (mut filters, mut images): (Vec<Vec<f64>>, Vec<Vec<f64>>) = (Vec::new(), Vec::new());
         for channel in (0..channels).rev() {
-            let mut filter: Vec<f64> = (0..channels).map(|i| f64::from(i == channel)).collect();
-            for earlier in &filters {
-                let overlap = product(&filter, earlier);
-                filter.iter_mut().zip(earlier).for_each(|(value, part)| *value -= overlap * part);
+            let mut filter = unit(channel);
+            for (earlier, image) in filters.iter().zip(&images) {
+                let overlap = dot(&filter, image);
+                add(&mut filter, -overlap, earlier);
             }
-            let norm = product(&filter, &filter).sqrt();
-            filters.insert(0, filter.into_iter().map(|value| value / norm).collect());
+            let image: Vec<f64> = covariance.iter().map(|row| dot(row, &filter)).collect();
+            let norm = dot(&filter, &image).sqrt();
+            for (all, new) in [(&mut filters, filter), (&mut images, image)] {
+                all.insert(0, new.into_iter().map(|value| value / norm).collect());
+            }
         }
         let matrix = (0..channels * channels).map(|entry| filters[entry % channels][entry / channels] as f32);
         Self::from_values(mean.into_iter().map(|value| value as f32).collect(), matrix.collect())

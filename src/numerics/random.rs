@@ -22,6 +22,8 @@ pub enum Purpose {
     Flipout,
     Resampling,
     Variety,
+    Withholding,
+    Spoiling,
 }
 
 /// √2·erf⁻¹(x)/x as a polynomial in w − 2.5, where w = −ln(1 − x²) is below 5 (Giles 2010), less the √2.

@@ -25,7 +25,7 @@ pub struct Inference {
     seed: u64,
     /// The exact number of draws to make, if the user chose one.
     goal: Option<usize>,
-    /// The head's outputs so far, of which the first `samples.draws()` rows have been sampled.
+    /// The runner's outputs so far, of which the first `samples.draws()` rows have been sampled.
     outputs: Vec<f32>,
     samples: Samples,
     marginals: Vec<Marginal>,
@@ -104,14 +104,14 @@ impl Inference {
 
     /// The draws that are missing before the next update.
     pub fn wanted(&self) -> Range<usize> {
-        let received = self.outputs.len() / Gaussians::outputs(self.model.dimension());
+        let received = self.outputs.len() / self.row_width();
         received..if self.done() { received } else { self.next_look() }
     }
 
-    /// Takes the head's outputs for the next draws, any number of them. It returns whether the posterior changed.
+    /// Takes a runner's outputs for the next draws, any number of them. It returns whether the posterior changed.
     pub fn push(&mut self, outputs: &[f32]) -> bool {
         self.outputs.extend(outputs);
-        let (before, width) = (self.samples.draws(), Gaussians::outputs(self.model.dimension()));
+        let (before, width) = (self.samples.draws(), self.row_width());
         while !self.done() && self.outputs.len() >= self.next_look() * width {
             let (first, end, piece) = (self.samples.draws(), self.next_look(), (4096 / self.samples.per_draw).max(1));
             (first..end).step_by(piece).for_each(|from| self.sample(from..end.min(from + piece)));
@@ -130,12 +130,19 @@ impl Inference {
         Ok(())
     }
 
+    fn row_width(&self) -> usize {
+        Gaussians::outputs(self.model.dimension()) + self.model.header.architecture.context()
+    }
+
     fn gaussians(&self, draws: Range<usize>) -> Gaussians {
-        let width = Gaussians::outputs(self.model.dimension());
-        Gaussians::new(
-            matrix(self.outputs[draws.start * width..draws.end * width].to_vec(), width, &Device::flex()),
-            self.model.dimension(),
-        )
+        let (width, dimension) = (self.row_width(), self.model.dimension());
+        let rows = matrix(self.outputs[draws.start * width..draws.end * width].to_vec(), width, &Device::flex());
+        Gaussians::new(rows.narrow(1, 0, Gaussians::outputs(dimension)), dimension)
+    }
+
+    fn context(&self) -> Option<Tensor<2>> {
+        let context = &self.outputs[Gaussians::outputs(self.model.dimension())..self.row_width()];
+        (!context.is_empty()).then(|| matrix(context.to_vec(), context.len(), &Device::flex()))
     }
 
     /// Normals come in opposite pairs, so that sampling noise doesn't pass for scatter among the draws' means.
@@ -150,7 +157,7 @@ impl Inference {
             Tensor::from_data(TensorData::new(normals.collect(), [draws.len(), dimension, per_draw]), &Device::flex());
         let mut points = self.gaussians(draws).sample(normals);
         if let Some(flow) = &self.model.flow {
-            points = flow.forward(points).0;
+            points = flow.forward(points, self.context().as_ref()).0;
         }
         let Samples { parameters, values: bounded, .. } = &mut self.samples;
         bounded.extend(
@@ -161,12 +168,12 @@ impl Inference {
         );
     }
 
-    /// Each draw's log-density at `truth`, for parameters scaled to [−1, 1].
+    /// Each draw's log-density at `truth`, in the paper's units.
     pub fn log_densities(&self, truth: &[f64]) -> Vec<f64> {
         let (point, mut log_jacobian) = unbound(&self.samples.parameters, truth);
         let mut point = matrix(point, truth.len(), &Device::flex());
         if let Some(flow) = &self.model.flow {
-            let (base, log_determinant) = flow.inverse(point);
+            let (base, log_determinant) = flow.inverse(point, self.context().as_ref());
             (point, log_jacobian) = (base, log_jacobian + log_determinant.into_scalar::<f64>());
         }
         values(self.gaussians(0..self.samples.draws()).log_density(point))

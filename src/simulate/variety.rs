@@ -218,7 +218,7 @@ impl VariedBox {
         let (mut simulator, cells) = (Simulator::new(self.settings.clone())?, self.settings.cells);
         simulator.draw(self.cosmology.sigma8, self.cosmology.omega_m, self.noise);
         let planes = self.maps.iter().flat_map(|map| {
-            map.slices.iter().flat_map(|Blend { depth, parts }| {
+            map.slices.iter().flat_map(move |Blend { depth, parts }| {
                 let slice = Slice { depth: *depth, zeta: map.parameters[2], log10_tvir: map.parameters[3] };
                 parts.iter().map(move |&(epoch, _)| Plane { epoch, slice, gradient: map.gradient })
             })

@@ -1,7 +1,8 @@
 use rayon::prelude::*;
 
 use crate::formats::labels::Label;
-use crate::observation::{Layout, Observation, ObservationError};
+use crate::numerics::random::{Key, Purpose};
+use crate::observation::{Layout, Observation, ObservationError, Stated};
 use crate::parameters::Parameter;
 
 #[derive(Debug, thiserror::Error)]
@@ -18,26 +19,41 @@ pub struct DatasetError {
 )]
 pub struct NarrowLabels(String);
 
-type Reader = dyn Fn(&str, &Layout) -> Result<Observation, ObservationError> + Sync;
+type Reader = dyn Fn(&Label, &Layout) -> Result<Observation, ObservationError> + Sync;
 
 /// Labelled maps, read one at a time so that they need not fit in memory.
 pub struct Dataset {
     pub labels: Vec<Label>,
     pub parameters: Vec<Parameter>,
+    /// The layout of a map whose label doesn't give its own.
     pub layout: Layout,
     /// Whether the slices wrap around, so that training may shift them.
     pub periodic: bool,
-    /// Reads the map that a label's `file` names.
+    /// Reads the map that a label's `file` names, with what the label says of it.
     pub reader: Box<Reader>,
 }
 
 impl Dataset {
     pub fn map(&self, index: usize) -> Result<Observation, DatasetError> {
-        let file = &self.labels[index].file;
-        (self.reader)(file, &self.layout).map_err(|cause| DatasetError { file: file.clone(), cause })
+        let label = &self.labels[index];
+        (self.reader)(label, &self.layout).map_err(|cause| DatasetError { file: label.file.clone(), cause })
     }
 
-    /// `measure` of at most `count` maps, evenly spaced through the table.
+    /// A map to learn from. Some of its settings are withheld, so that the model learns to marginalise over them.
+    pub fn lesson(&self, index: usize) -> Result<Observation, DatasetError> {
+        let (mut map, key) = (self.map(index)?, Key::new(0, Purpose::Withholding).child(index as u64));
+        // A 21cmFAST file states all, and a bare array none. A user who is asked knows the commonest four.
+        let told = |i: usize| match key.below(0, 100) {
+            0..45 => true,
+            45..70 => false,
+            70..82 => ["h", "omega_b_h2", "version", "gradient"].contains(&Stated::NAMES[i]),
+            _ => key.bits(1 + i as u32) & 1 == 1,
+        };
+        map.stated = Stated::from_numbers(std::array::from_fn(|i| map.stated.numbers()[i].filter(|_| told(i))));
+        Ok(map)
+    }
+
+    /// `measure` of at most `count` lessons, evenly spaced through the table.
     pub fn sample<T: Send>(
         &self,
         count: usize,
@@ -46,7 +62,7 @@ impl Dataset {
         (0..self.labels.len())
             .into_par_iter()
             .step_by(self.labels.len().div_ceil(count))
-            .map(|index| Ok(measure(&self.map(index)?)))
+            .map(|index| Ok(measure(&self.lesson(index)?)))
             .collect()
     }
 

@@ -1,6 +1,8 @@
 //! Training a network, and recalibrating its last layer with a flow.
 
 mod dataset;
+mod groups;
+mod lessons;
 mod recalibration;
 mod variational;
 

@@ -47,9 +47,11 @@ pub enum RecalibrationError {
 }
 
 /// What the frozen trunk makes of one map, for each of `DRAWS` draws.
+#[derive(Default)]
 struct Cached {
     outputs: Vec<f32>,
     features: Vec<f32>,
+    context: Vec<f32>,
     truth: Vec<f32>,
     log_jacobian: f64,
     failed_check: Option<Check>,
@@ -70,7 +72,8 @@ impl Adjustment {
             matrix(maps.iter().flat_map(|map| part(map)).copied().collect(), part(maps[0]).len() / rows, &device)
         };
         let outputs = self.head.forward(stack(|map| &map.features, DRAWS)) + stack(|map| &map.outputs, DRAWS);
-        let (points, log_determinant) = self.flow.inverse(stack(|map| &map.truth, 1));
+        let context = (!maps[0].context.is_empty()).then(|| stack(|map| &map.context, 1));
+        let (points, log_determinant) = self.flow.inverse(stack(|map| &map.truth, 1), context.as_ref());
         let points = points.unsqueeze_dim::<3>(1).expand([maps.len(), DRAWS, dimension]).flatten(0, 1);
         let logs = Gaussians::new(outputs, dimension).log_density(points).reshape([maps.len(), DRAWS]);
         let highest = logs.clone().detach().max_dim(1);
@@ -110,30 +113,26 @@ impl Recalibration {
             return Err(RecalibrationError::TooFewBoxes(dataset.boxes()));
         }
         dataset.check_labels_fill_prior()?;
-        let shape = FlowShape { kind, bijectors: 4, hidden: 16 };
-        if base.header.flow.is_some_and(|existing| existing != shape) {
+        let context = base.header.architecture.context();
+        let shape = base.header.flow.unwrap_or(FlowShape { kind, bijectors: 4, hidden: 16, context });
+        if shape.kind != kind {
             return Err(RecalibrationError::OtherFlow);
         }
-        let sampler = Sampler::new(&base.network, &Device::flex());
         let cache = |index: usize| {
-            let map = dataset.map(index)?;
-            let image = sampler.prepare(&map);
-            let draws = (index * DRAWS..(index + 1) * DRAWS).map(|draw| sampler.features(&image, seed, draw..draw + 1));
-            let features = Tensor::cat(draws.collect(), 0);
+            let map = dataset.lesson(index)?;
+            let failed_check = base.check(&map).into_iter().find(|check| !check.passed);
             let (truth, log_jacobian) = unbound(&dataset.parameters, &dataset.labels[index].values);
+            let mut cached = Cached { truth, log_jacobian, failed_check, ..Cached::default() };
+            if let (None, Ok(sampler)) = (&cached.failed_check, Sampler::new(&base.network, &map, &Device::flex())) {
+                let piece = if base.network.suits_gpu() { 1 } else { DRAWS };
+                let draws = (index * DRAWS..(index + 1) * DRAWS).step_by(piece);
+                let features = Tensor::cat(draws.map(|first| sampler.features(seed, first..first + piece)).collect(), 0);
+                cached.outputs = values(base.network.head.forward(features.clone()));
+                cached.features = values(base.features.forward(base.pool(features)));
+                cached.context = sampler.context();
+            }
             on_map();
-            Ok(Cached {
-                outputs: values(base.network.head.forward(features.clone())),
-                features: values(base.features.forward(base.pool(features))),
-                failed_check: base
-                    .header
-                    .envelope
-                    .judge(&base.statistics(&sampler, &map))
-                    .into_iter()
-                    .find(|check| !check.passed),
-                truth,
-                log_jacobian,
-            })
+            Ok(cached)
         };
         let cached: Vec<Cached> =
             (0..dataset.labels.len()).into_par_iter().map(cache).collect::<Result<_, DatasetError>>()?;

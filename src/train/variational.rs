@@ -1,27 +1,25 @@
-//! Variational training: the negative log-likelihood plus the weights' KL divergence, by Flipout.
+//! Variational training: the negative log-likelihood plus the weights' KL divergence.
 
-use burn::module::{Module, ParamId};
-use burn::optim::decay::WeightDecayConfig;
-use burn::optim::{AdamConfig, AdjustLrFn, GradientsParams, ModuleOptimizer, MuonConfig};
+use burn::module::Module;
+use burn::optim::GradientsParams;
 use burn::store::ModuleRecord;
-use burn::tensor::{Bytes, Device, Tensor, TensorData};
-use rayon::prelude::*;
+use burn::tensor::{Bytes, Device, Tensor};
 use safetensors::tensor::{Dtype, SafeTensors, TensorView};
 use serde::{Deserialize, Serialize};
 
+use super::groups::{Group, groups};
+use super::lessons::{self, Summaries};
 use super::{Dataset, DatasetError, NarrowLabels};
 use crate::flow::bound::unbound;
-use crate::model::{Envelope, Model};
-use crate::network::{Architecture, Gaussians, Layer, Network, Renormalisation, Sampler, Whitening, matrix, values};
+use crate::flow::{Flow, FlowKind, FlowShape};
+use crate::model::{Domain, Envelope, Model, sha256};
+use crate::network::{Architecture, Gaussians, Network, Renormalisation, Sampler, Trunk, Whitening, matrix, values};
 use crate::numerics::random::{Key, Purpose};
-use crate::observation::{Observation, Orientation};
+use crate::observation::{Observation, Stated};
 
-/// Flips and the transposition make eight maps of each, and the KL term is shared among them all.
+/// Flips and the transposition make eight images of each map, and the KL term is shared among them all.
 const ORIENTATIONS: usize = 8;
-
-/// Whitening leaves smaller differences alone: files are rounded at about this level.
-const NOISE_FLOOR_MK: f64 = 0.1;
-/// The same for the last block's features, which are of order one.
+/// The whitening of the trunk's features, which are of order one, leaves smaller differences alone.
 const FEATURE_FLOOR: f64 = 0.003;
 
 /// Everything that decides a run's result, besides its data.
@@ -29,7 +27,7 @@ const FEATURE_FLOOR: f64 = 0.003;
 pub struct Recipe {
     pub architecture: Architecture,
     pub steps: usize,
-    /// How many of the first steps see a quarter of each map, at a quarter of the cost.
+    /// How many of a convolutional trunk's first steps see a quarter of each map, at a quarter of the cost.
     pub cropped_steps: usize,
     pub batch: usize,
     pub learning_rate: f64,
@@ -44,6 +42,8 @@ pub enum TrainError {
     Narrow(#[from] NarrowLabels),
     #[error("the network halves a slice {0} times, so its side must be a multiple of {1}, not {2}")]
     Size(usize, usize, usize),
+    #[error("{file} has no {column} in labels.csv; a model of any slices learns from maps whose settings are all known")]
+    Unstated { file: String, column: &'static str },
     #[error("the loss is not finite at step {0}; lower the learning rate")]
     Diverged(usize),
     #[error("the checkpoint is damaged ({0}); delete it to start again")]
@@ -52,41 +52,16 @@ pub enum TrainError {
     OtherRun,
 }
 
-/// Parameters that share an optimiser, and their learning rate against the recipe's.
-struct Group {
-    optimiser: ModuleOptimizer,
-    relative_rate: f64,
-    members: fn(&Network) -> Vec<ParamId>,
+/// A trunk that gives a context is trained with its flow.
+#[derive(Module, Debug)]
+struct Learner {
+    network: Network,
+    flow: Option<Flow>,
 }
 
-fn groups() -> [Group; 4] {
-    fn of_layers<const N: usize>(network: &Network, ids: fn(&Layer) -> [ParamId; N]) -> Vec<ParamId> {
-        network.layers.iter().flat_map(ids).collect()
-    }
-    let adam = || AdamConfig::new().with_beta_2(0.99).with_epsilon(1e-10).init();
-    let muon = MuonConfig::new()
-        .with_adjust_lr_fn(AdjustLrFn::MatchRmsAdamW)
-        .with_weight_decay(Some(WeightDecayConfig::new(0.05)));
-    [
-        Group {
-            optimiser: muon.init(),
-            relative_rate: 1.0,
-            members: |network| of_layers(network, |layer| [layer.kernel_mean.id]),
-        },
-        Group {
-            optimiser: adam(),
-            relative_rate: 0.2,
-            members: |network| of_layers(network, |layer| [layer.kernel_log_std.id]),
-        },
-        Group {
-            optimiser: adam(),
-            relative_rate: 1.0,
-            members: |network| {
-                [of_layers(network, |layer| [layer.scale.id, layer.shift.id]), vec![network.head.bias.id]].concat()
-            },
-        },
-        Group { optimiser: adam(), relative_rate: 0.02, members: |network| vec![network.head.weight.id] },
-    ]
+fn flow_shape(architecture: &Architecture) -> Option<FlowShape> {
+    let context = architecture.context();
+    (context > 0).then_some(FlowShape { kind: FlowKind::Iaf, bijectors: 4, hidden: 32, context })
 }
 
 /// A run in progress. Each step depends on the recipe, the data and the step's number alone, so a
@@ -95,7 +70,11 @@ pub struct Trainer<'a> {
     dataset: &'a Dataset,
     recipe: Recipe,
     device: Device,
-    network: Network,
+    /// A set trunk's input.
+    summaries: Option<Summaries>,
+    /// A hash of what a checkpoint must share with the run that resumes from it.
+    identity: String,
+    learner: Learner,
     groups: [Group; 4],
     step: usize,
     recent_nll: f64,
@@ -104,28 +83,43 @@ pub struct Trainer<'a> {
 }
 
 impl<'a> Trainer<'a> {
-    pub fn new(dataset: &'a Dataset, recipe: Recipe, device: &Device) -> Result<Self, TrainError> {
-        let (architecture, layout) = (&recipe.architecture, &dataset.layout);
-        if !layout.cells.is_multiple_of(architecture.stride()) {
-            return Err(TrainError::Size(architecture.channels.len(), architecture.stride(), layout.cells));
+    /// A set trunk reads every map first, and calls `on_map` after each.
+    pub fn new(dataset: &'a Dataset, recipe: Recipe, device: &Device, on_map: impl Fn() + Sync) -> Result<Self, TrainError> {
+        let (architecture, Dataset { labels, parameters, layout, periodic, .. }) = (&recipe.architecture, dataset);
+        let stride = architecture.stride();
+        if !layout.cells.is_multiple_of(stride) {
+            return Err(TrainError::Size(stride.ilog2() as usize, stride, layout.cells));
         }
         dataset.check_labels_fill_prior()?;
-        let channels = layout.redshifts.len();
-        let some_pixels = |map: &Observation| {
-            map.brightness_mk.chunks(channels).step_by(layout.cells / 4 + 1).flatten().copied().collect::<Vec<f32>>()
+        let mut network = Network::new(architecture, layout, parameters.len(), recipe.seed);
+        let (whitening, summaries) = match &mut network.trunk {
+            Trunk::Stack(trunk) => {
+                trunk.whitening = lessons::pixel_whitening(dataset)?;
+                (&trunk.whitening, None)
+            }
+            Trunk::Set(trunk) => {
+                for label in labels {
+                    if let Some(i) = label.given.stated.numbers().iter().position(Option::is_none) {
+                        return Err(TrainError::Unstated { file: label.file.clone(), column: Stated::NAMES[i] });
+                    }
+                }
+                let summaries = Summaries::new(dataset, &on_map)?;
+                trunk.whitening = summaries.whitening.clone();
+                (&trunk.whitening, Some(summaries))
+            }
         };
-        let pixels = dataset.sample(512, some_pixels)?.concat();
-        let network = Network {
-            whitening: Whitening::fit(&pixels, channels, NOISE_FLOOR_MK),
-            ..Network::new(architecture, layout, dataset.parameters.len(), recipe.seed)
-        };
-        let (network, device) = (network.to_device(device).train(), device.clone());
+        // The whitening was fitted to the maps, so it tells apart two sets with the same labels.
+        let setup = serde_json::to_vec(&(&recipe, layout, periodic, values(whitening.matrix.val())));
+        let table = crate::formats::labels::write(labels, parameters);
+        let flow = flow_shape(architecture).map(|shape| Flow::new(shape, parameters.len(), recipe.seed));
         Ok(Self {
             dataset,
+            device: device.clone(),
+            summaries,
+            identity: sha256(&[setup.expect("plain data serialise"), table].concat()),
+            learner: Learner { network, flow }.to_device(device).train(),
+            groups: groups(architecture.features(layout).iter().product()),
             recipe,
-            device,
-            network,
-            groups: groups(),
             step: 0,
             recent_nll: 0.0,
             order: (usize::MAX, Vec::new()),
@@ -143,17 +137,20 @@ impl<'a> Trainer<'a> {
 
     /// The model as it stands, with its checks fitted to an even sample of the training maps.
     pub fn model(&self) -> Result<Model, DatasetError> {
-        let (dataset, cpu) = (self.dataset, Device::flex());
-        let network = self.network.valid().to_device(&cpu);
-        let sampler = Sampler::new(&network, &cpu);
-        let mut model =
-            Model::new(network, self.recipe.architecture.clone(), dataset.layout.clone(), dataset.parameters.clone());
-        let signatures = dataset.sample(4096, |map| model.signature(&sampler, map))?;
+        let (dataset, architecture, cpu) = (self.dataset, &self.recipe.architecture, Device::flex());
+        let Learner { network, flow } = self.learner.valid().to_device(&cpu);
+        let stated: Vec<Stated> = dataset.labels.iter().map(|label| label.given.stated).collect();
+        let domain = Domain::new(self.summaries.as_ref().map(|summaries| summaries.geometry.clone()), &stated);
+        let mut model = Model::new(network, architecture.clone(), dataset.layout.clone(), domain, dataset.parameters.clone());
+        (model.flow, model.header.flow) = (flow, flow_shape(architecture));
+
+        let sampler = |model: &Model, map: &Observation| Sampler::new(&model.network, map, &cpu).expect("it trained on the map");
+        let signatures = dataset.sample(4096, |map| values(model.signature(&sampler(&model, map))))?;
         // Half of the maps stay out of this fit, so that the limits allow for maps that it never saw.
-        model.features =
-            Whitening::fit(&signatures[..signatures.len().div_ceil(2)].concat(), signatures[0].len(), FEATURE_FLOOR);
-        let statistics = dataset.sample(4096, |map| model.statistics(&sampler, map))?;
-        model.header.envelope = statistics.iter().fold(Envelope::EMPTY, Envelope::including);
+        let fitted: Vec<f32> = signatures.iter().step_by(2).flatten().copied().collect();
+        model.features = Whitening::fit(&fitted, signatures[0].len(), FEATURE_FLOOR);
+        let count = if self.summaries.is_some() { 16_384 } else { 4096 };
+        model.header.envelope = Envelope::fit(&dataset.sample(count, |map| model.statistics(&sampler(&model, map), map))?);
         Ok(model)
     }
 
@@ -171,77 +168,81 @@ impl<'a> Trainer<'a> {
         (first..first + self.recipe.batch).map(index).collect()
     }
 
-    fn read_batch(&self, indices: &[usize], key: Key) -> Result<Tensor<4>, DatasetError> {
-        let (dataset, [cells, _, channels]) = (self.dataset, self.dataset.layout.shape());
-        let cropped =
-            self.step < self.recipe.cropped_steps && cells.is_multiple_of(2 * self.recipe.architecture.stride());
-        let side = if cropped { cells / 2 } else { cells };
-        let mut brightness = vec![0.0; indices.len() * side * side * channels];
-        brightness.par_chunks_mut(side * side * channels).zip(indices).enumerate().try_for_each(
-            |(slot, (out, &index))| {
-                dataset.map(index).map(|map| {
-                    Orientation::random(key.child(slot as u64), cells, dataset.periodic).apply(&map, side, out)
-                })
-            },
-        )?;
-        Ok(Tensor::from_data(TensorData::new(brightness, [indices.len(), side, side, channels]), &self.device))
+    /// The head's input for a batch, the flow's context, and the loss that doesn't depend on the labels.
+    fn features(&mut self, indices: &[usize], key: Key, progress: f64) -> Result<(Tensor<2>, Option<Tensor<2>>, Tensor<1>), DatasetError> {
+        let (network, maps) = (&mut self.learner.network, self.dataset.labels.len());
+        let divergence = network.divergence() / maps as f32;
+        Ok(match (&mut network.trunk, &self.summaries) {
+            (Trunk::Set(trunk), Some(summaries)) => {
+                let batch = summaries.batch(indices, key.child(0), &self.device);
+                let keys: Vec<Key> = (0..indices.len()).map(|i| key.child(1).child(i as u64)).collect();
+                let (pooled, [_, critic_nll]) = (trunk.pooled(batch.rows, &batch.counts), trunk.critic.forward(batch.chosen));
+                let context = trunk.context.linear(pooled.clone());
+                (trunk.features(pooled, batch.cosmology, &keys), Some(context), divergence + critic_nll.mean())
+            }
+            (Trunk::Stack(trunk), _) => {
+                let cells = self.dataset.layout.cells;
+                let cropped = self.step < self.recipe.cropped_steps && cells.is_multiple_of(2 * self.recipe.architecture.stride());
+                let side = if cropped { cells / 2 } else { cells };
+                let images = lessons::images(self.dataset, indices, side, key.child(0), &self.device)?;
+                // The running moments slow down with the learning rate, so that their own noise dies away too.
+                // While the weights move fast, the moments lag too far behind to renormalise by.
+                let renormalisation = Renormalisation {
+                    strength: ((progress - 0.6) / 0.2).clamp(0.0, 1.0) as f32,
+                    rate: (0.1 * (1.0 - progress)).max(1.0 / (self.step + 1) as f64) as f32,
+                };
+                // The features of a crop are repeated to fill the head.
+                let features = trunk.train_on(images, key.child(1), renormalisation);
+                (Tensor::cat(vec![features; (cells / side).pow(2)], 1), None, divergence / ORIENTATIONS as f32)
+            }
+            (Trunk::Set(_), None) => unreachable!("a set trunk has summaries"),
+        })
     }
 
     pub fn step(&mut self) -> Result<(), TrainError> {
         let key = Key::new(self.recipe.seed, Purpose::Flipout).child(self.step as u64);
         let indices = self.next_indices();
-        let brightness = self.read_batch(&indices, key.child(0))?;
         let Dataset { labels, parameters, .. } = self.dataset;
         let (truths, jacobians): (Vec<_>, Vec<_>) =
             indices.iter().map(|&i| unbound(parameters, &labels[i].values)).unzip();
 
-        // The rate rises over the first 2% of the run and then falls in a straight line to nothing. The
-        // running moments slow down with it, so that their own noise dies away too. While the weights move
-        // fast, the running moments lag too far behind to renormalise by.
+        // The rate rises over the first 2% of the run and then falls in a straight line to nothing.
         let progress = (self.step + 1) as f64 / (self.recipe.steps + 1) as f64;
         let schedule = (progress / 0.02).min((1.0 - progress) / 0.98);
-        let renormalisation = Renormalisation {
-            strength: ((progress - 0.6) / 0.2).clamp(0.0, 1.0) as f32,
-            rate: (0.1 * (1.0 - progress)).max(1.0 / (self.step + 1) as f64) as f32,
+        let (features, context, penalty) = self.features(&indices, key, progress)?;
+        let gaussians = Gaussians::new(self.learner.network.head.forward(features), parameters.len());
+        let truths = matrix(truths.concat(), parameters.len(), &self.device);
+        let log_density = match self.learner.flow.as_ref().map(|flow| flow.inverse(truths.clone(), context.as_ref())) {
+            Some((points, log_determinant)) => gaussians.log_density(points) + log_determinant,
+            None => gaussians.log_density(truths),
         };
-        let outputs = self.network.train_on(brightness, key.child(1), renormalisation);
-        let nll = -Gaussians::new(outputs, parameters.len())
-            .log_density(matrix(truths.concat(), parameters.len(), &self.device))
-            .mean();
+        let nll = -log_density.mean();
         let batch_nll = nll.clone().into_scalar::<f64>() - jacobians.iter().sum::<f64>() / indices.len() as f64;
         if !batch_nll.is_finite() {
             return Err(TrainError::Diverged(self.step));
         }
 
-        let mut gradients = (nll + self.network.divergence() / (ORIENTATIONS * labels.len()) as f32).backward();
+        let mut gradients = (nll + penalty).backward();
         for group in &mut self.groups {
-            let gradients =
-                GradientsParams::from_params(&mut gradients, &self.network, &(group.members)(&self.network));
+            let gradients = GradientsParams::from_params(&mut gradients, &self.learner, &group.members(&self.learner));
             let rate = self.recipe.learning_rate * group.relative_rate * schedule;
-            self.network = group.optimiser.step(rate, self.network.clone(), gradients);
+            self.learner = group.optimiser.step(rate, self.learner.clone(), gradients);
         }
         self.step += 1;
         self.recent_nll += (batch_nll - self.recent_nll) / self.step.min(200) as f64;
         Ok(())
     }
 
-    /// What a checkpoint must share with the run that resumes from it.
-    fn identity(&self) -> Vec<u8> {
-        let Dataset { labels, parameters, layout, periodic, .. } = self.dataset;
-        let setup = serde_json::to_vec(&(&self.recipe, layout, periodic)).expect("plain data serialise");
-        [setup, crate::formats::labels::write(labels, parameters)].concat()
-    }
-
     /// The run's whole state, as byte strings in a safetensors file.
     pub fn checkpoint(&self) -> Vec<u8> {
         let records = self.groups.iter().map(|group| group.optimiser.into_bytes()).chain([self
-            .network
+            .learner
             .clone()
             .into_record()
             .into_bytes()]);
         let records = records.map(|bytes| bytes.expect("tensors serialise").to_vec());
         let parts: Vec<Vec<u8>> = records
-            .chain([self.identity(), serde_json::json!([self.step, self.recent_nll]).to_string().into_bytes()])
+            .chain([self.identity.clone().into_bytes(), serde_json::json!([self.step, self.recent_nll]).to_string().into_bytes()])
             .collect();
         let views = parts.iter().enumerate().map(|(i, part)| {
             (i.to_string(), TensorView::new(Dtype::U8, vec![part.len()], part).expect("the length is the shape"))
@@ -256,16 +257,11 @@ impl<'a> Trainer<'a> {
         let file = SafeTensors::deserialize(checkpoint).map_err(damaged)?;
         let part = |i: usize| file.tensor(&i.to_string()).map(|view| view.data().to_vec()).map_err(damaged);
         let count = self.groups.len();
-        if part(count + 1)? != self.identity() {
+        if part(count + 1)? != self.identity.as_bytes() {
             return Err(TrainError::OtherRun);
         }
         let record = ModuleRecord::from_bytes(Bytes::from_bytes_vec(part(count)?)).map_err(damaged)?;
-        let network = self.network.clone().try_load_record(record).map_err(damaged)?;
-        // The whitening was fitted to the maps, so it tells apart two sets with the same labels.
-        if values(network.whitening.matrix.val()) != values(self.network.whitening.matrix.val()) {
-            return Err(TrainError::OtherRun);
-        }
-        self.network = network;
+        self.learner = self.learner.clone().try_load_record(record).map_err(damaged)?;
         for (i, group) in self.groups.iter_mut().enumerate() {
             group.optimiser = group.optimiser.clone().from_bytes(Bytes::from_bytes_vec(part(i)?)).map_err(damaged)?;
         }

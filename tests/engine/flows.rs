@@ -35,19 +35,21 @@ fn log_determinant(mut rows: Vec<Vec<f32>>) -> f32 {
 #[test]
 fn flows_invert_and_know_their_jacobians() {
     for kind in [FlowKind::Iaf, FlowKind::Maf, FlowKind::Nvp] {
-        for dimension in [1, 2, 4, 5] {
+        for (dimension, context) in [(1, 0), (2, 3), (4, 0), (4, 3), (5, 0)] {
             let (key, what) = (Key::new(dimension as u64, Purpose::Samples), format!("{kind:?} in {dimension}-D"));
-            let flow = Flow::new(FlowShape { kind, bijectors: 4, hidden: 16 }, dimension, 0).map(&mut Shake(key));
+            let flow = Flow::new(FlowShape { kind, bijectors: 4, hidden: 16, context }, dimension, 0).map(&mut Shake(key));
             let points = matrix(key.normals(8 * dimension), dimension, &Device::flex());
-            let (moved, forward) = flow.forward(points.clone());
+            let context = (context > 0).then(|| matrix(key.child(1).normals(8 * context), context, &Device::flex()));
+            let context = context.as_ref();
+            let (moved, forward) = flow.forward(points.clone(), context);
             assert!((moved.clone() - points.clone()).abs().mean().into_scalar::<f32>() > 0.02, "{what} does nothing");
-            let (back, inverse) = flow.inverse(moved);
+            let (back, inverse) = flow.inverse(moved, context);
             assert_close(&values(back), &values(points.clone()), &what);
             assert_close(&values(-inverse), &values(forward.clone()), &what);
 
             let gradient = |coordinate: usize| {
                 let points = points.clone().autodiff().require_grad();
-                values(points.grad(&flow.forward(points.clone()).0.narrow(1, coordinate, 1).sum().backward()).unwrap())
+                values(points.grad(&flow.forward(points.clone(), context).0.narrow(1, coordinate, 1).sum().backward()).unwrap())
             };
             let gradients: Vec<Vec<f32>> = (0..dimension).map(gradient).collect();
             let jacobian =

@@ -4,6 +4,7 @@ mod arrays;
 mod files;
 mod flows;
 mod fuzz;
+mod general;
 mod inputs;
 mod kernels;
 mod models;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use burn::tensor::Device;
 use reionflow::model::{Model, ModelError};
 use reionflow::network::Runner;
-use reionflow::observation::{Layout, Observation};
+use reionflow::observation::{Layout, Observation, Stated};
 use reionflow::posterior::Inference;
 use reionflow::simulate::{BoxPlan, Settings, Simulator};
 
@@ -16,11 +16,11 @@ fn file(name: &str) -> Vec<u8> {
     std::fs::read(format!("models/{name}.safetensors")).unwrap()
 }
 
-fn shipped(name: &str) -> Model {
+pub fn shipped(name: &str) -> Model {
     Model::from_bytes(&file(name), [file("paper-flipout")]).unwrap()
 }
 
-fn example() -> Observation {
+pub fn example() -> Observation {
     Observation::from_npy(std::fs::File::open("www/examples/paper-table-6.npy").unwrap(), &Layout::of_the_paper())
         .unwrap()
 }
@@ -40,13 +40,16 @@ fn pytorch_gets_the_same_outputs_from_the_files() {
     struct Oracle {
         truth: Vec<f64>,
         seed: u64,
+        stated: BTreeMap<String, f64>,
         models: BTreeMap<String, Results>,
     }
     let oracle: Oracle = read_json(&fixture("pytorch.json"));
     assert_eq!(oracle.models.len(), std::fs::read_dir("models").unwrap().count());
+    let stated = Stated::from_numbers(Stated::NAMES.map(|name| oracle.stated.get(name).copied()));
     for (name, theirs) in oracle.models {
         let model = shipped(&name);
-        let ours = outputs(&model, oracle.seed, 3);
+        let mut runner = Runner::new(&model.network, &Observation { stated, ..example() }, &Device::flex());
+        let ours = pollster::block_on(runner.outputs(oracle.seed, 0..3)).unwrap();
         assert_close(&ours, &theirs.outputs, &name);
         let mut inference = Inference::new(&model, oracle.seed, Some(3));
         inference.push(&ours);
@@ -101,8 +104,19 @@ fn the_posterior_does_not_depend_on_how_the_draws_arrive() {
 
 #[test]
 fn a_model_is_written_as_it_was_read() {
+    assert!(shipped("general").to_bytes() == file("general"));
+}
+
+#[test]
+fn a_model_of_format_1_opens_whole_and_gains_its_settings() {
     for name in ["paper", "paper-flipout"] {
-        assert!(shipped(name).to_bytes() == file(name), "{name}");
+        assert!(file(name).windows(10).any(|window| window == br#"format\":1"#), "{name} is no longer of format 1");
+        let migrated = shipped(name);
+        assert_eq!(migrated.header.domain.settings["h"], [0.68; 2]);
+        assert_eq!(migrated.header.domain.settings["gradient"], [1.0; 2]);
+        let rewritten = Model::from_bytes(&migrated.to_bytes(), [file("paper-flipout")]).unwrap();
+        assert_eq!(rewritten.header, migrated.header);
+        assert_eq!(outputs(&rewritten, 0, 1), outputs(&migrated, 0, 1));
     }
 }
 

@@ -25,8 +25,8 @@ fn toy(seed: u64, maps: usize) -> Dataset {
         box_index: map,
         ..Label::default()
     };
-    let reader = Box::new(move |file: &str, layout: &Layout| {
-        let map: usize = file.parse().unwrap();
+    let reader = Box::new(move |label: &Label, layout: &Layout| {
+        let map: usize = label.file.parse().unwrap();
         let cells = key
             .child(2 + map as u64)
             .normals(128)
@@ -46,14 +46,14 @@ fn toy(seed: u64, maps: usize) -> Dataset {
 
 fn trainer<'a>(dataset: &'a Dataset, steps: usize, device: &Device) -> Trainer<'a> {
     let recipe = Recipe {
-        architecture: Architecture { channels: vec![16, 16] },
+        architecture: Architecture::Stack { channels: vec![16, 16] },
         steps,
         cropped_steps: steps / 4,
         batch: 32,
         learning_rate: 1e-2,
         seed: 0,
     };
-    Trainer::new(dataset, recipe, device).unwrap()
+    Trainer::new(dataset, recipe, device, || ()).unwrap()
 }
 
 fn take_steps(trainer: &mut Trainer, steps: usize) {

@@ -10,9 +10,12 @@ import torch
 import torch.nn.functional as F
 from generator import WEIGHT_DRAWS, key, normals
 from safetensors import safe_open
+from summary import summary
 from torch.distributions import MultivariateNormal, Normal
 
 MAP, TRUTH, SEED = "www/examples/paper-table-6.npy", [0.664, 0.285, 60.75, 4.629], 11
+STATED = {"h": 0.68, "omega_b_h2": 0.022, "version": 3, "gradient": 1, "refinement": 3}
+PAPER_WIDTHS = [0.2, 0.2, 90, 1]
 
 
 def load(name: str) -> tuple[dict, dict]:
@@ -21,7 +24,7 @@ def load(name: str) -> tuple[dict, dict]:
         return json.loads(file.metadata()["reionflow"]), {each: file.get_tensor(each).double() for each in names}
 
 
-def head_outputs(header: dict, t: dict, brightness: torch.Tensor, draw: int) -> torch.Tensor:
+def stack_outputs(header: dict, t: dict, brightness: torch.Tensor, draw: int) -> torch.Tensor:
     x = ((brightness - t["whitening.mean"]) @ t["whitening.matrix"]).permute(2, 0, 1)
     for i in range(2 * len(header["architecture"]["channels"])):
         mean, log_std = t[f"layers.{i}.kernel_mean"], t[f"layers.{i}.kernel_log_std"]
@@ -34,7 +37,37 @@ def head_outputs(header: dict, t: dict, brightness: torch.Tensor, draw: int) -> 
     return x.permute(1, 2, 0).flatten() @ t["head.weight"] + t["head.bias"][0]
 
 
-def bijector(t: dict, b: int, x: torch.Tensor) -> torch.Tensor:
+def set_outputs(header: dict, t: dict, brightness: torch.Tensor, draw: int) -> torch.Tensor:
+    """Return the head's outputs, and then the flow's context."""
+
+    def dense(name: str, x: torch.Tensor) -> torch.Tensor:
+        return x @ t[f"{name}.kernel"] + t[f"{name}.bias"][0]
+
+    def pool(i: int, x: torch.Tensor) -> torch.Tensor:
+        weights = F.silu(dense(f"pools.{i}.gate", x)) ** 2
+        total = weights.sum(0) + 0.05
+        mean = (x @ t[f"pools.{i}.value.kernel"] * weights).sum(0) / total + t[f"pools.{i}.value.bias"][0]
+        return torch.cat([mean, 0.3 * total.log()])
+
+    layout = header["input"]
+    rows, cosmology = map(torch.tensor, summary(brightness.numpy(), layout["redshifts"], layout["cell_mpc"], STATED))
+    x = F.silu(dense("slice.0", (rows - t["whitening.mean"]) @ t["whitening.matrix"]))
+    x = x + F.silu(dense("slice.1", x))
+    first = pool(0, x)
+    x = x + F.silu(dense("slice.2", x) + dense("recall", first))
+    x = F.silu(dense("map.0", torch.cat([first, pool(1, x + F.silu(dense("slice.3", x)))])))
+    for name in ("map.1", "map.2"):
+        x = x + F.silu(dense(name, x))
+    context = dense("context", x)
+    for i in range(2):
+        mean, log_std, bias = (t[f"bayesian.{i}.{name}"] for name in ("kernel_mean", "kernel_log_std", "bias"))
+        noise = torch.tensor(normals(key(WEIGHT_DRAWS, SEED, draw, i), bias.numel()))
+        x = F.silu(x @ mean + (x**2 @ (2 * log_std).exp()).sqrt() * noise + bias[0])
+    features = torch.cat([x, torch.outer(cosmology, x[:8]).flatten()])
+    return torch.cat([features @ t["head.weight"] + t["head.bias"][0], context])
+
+
+def bijector(t: dict, b: int, x: torch.Tensor, context: torch.Tensor) -> torch.Tensor:
     """One step of an IAF, towards the parameters."""
     d, prefix = len(x), f"flow.bijectors.{b}.layers"
     rank = (torch.arange(d) + b // 2) % d
@@ -43,37 +76,40 @@ def bijector(t: dict, b: int, x: torch.Tensor) -> torch.Tensor:
     h = x
     for i, mask in enumerate([rank[:, None] <= hidden, hidden[:, None] <= hidden, hidden[:, None] < rank.repeat(2)]):
         h = (h.relu() if i else h) @ (t[f"{prefix}.{i}.weight"] * mask) + t[f"{prefix}.{i}.bias"][0]
+        if i == 0 and len(context):
+            h = h + context @ t[f"flow.bijectors.{b}.context"]
     return x * (h[d:] / (1 + h[d:].abs() / 2)).exp() + h[:d]
 
 
 def log_density(header: dict, t: dict, outputs: torch.Tensor) -> float:
-    """At the truth, for parameters scaled to [-1, 1]. Newton's method and autograd invert the flow."""
+    """At the truth, in the paper's units. Newton's method and autograd invert the flow."""
 
     def flow(x: torch.Tensor) -> torch.Tensor:
         for b in range(header["flow"]["bijectors"] if header["flow"] else 0):
-            x = bijector(t, b, x)
+            x = bijector(t, b, x, outputs[14:])
         return x
 
     low, high = torch.tensor([each["prior"] for each in header["parameters"]]).T
     z = u = Normal(0, 1).icdf((torch.tensor(TRUTH) - low) / (high - low))
-    for _ in range(20):
+    for _ in range(50):
         jacobian = torch.autograd.functional.jacobian(flow, z)
         z = z - torch.linalg.solve(jacobian, flow(z) - u)
-    factor = torch.zeros(4, 4).index_put(tuple(torch.tril_indices(4, 4)), outputs[4:])
+    factor = torch.zeros(4, 4).index_put(tuple(torch.tril_indices(4, 4)), outputs[4:14])
     factor = factor.tril(-1) + torch.diag(F.softplus(factor.diag()) + 1e-4)
-    bound = (Normal(0, 1).log_prob(u) + np.log(2)).sum()
+    bound = (Normal(0, 1).log_prob(u) + (2 * (high - low) / torch.tensor(PAPER_WIDTHS)).log()).sum()
     return float(MultivariateNormal(outputs[:4], scale_tril=factor).log_prob(z) - jacobian.slogdet()[1] - bound)
 
 
 def main() -> None:
     torch.set_default_dtype(torch.float64)
     brightness, trunk, models = torch.tensor(np.load(MAP)).double(), load("paper-flipout")[1], {}
-    for name in ("paper-flipout", "paper"):
+    for name in ("paper-flipout", "paper", "general"):
         header, tensors = load(name)
+        head_outputs = stack_outputs if "channels" in header["architecture"] else set_outputs
         outputs = [head_outputs(header, trunk | tensors, brightness, draw) for draw in range(3)]
         densities = [log_density(header, tensors, each) for each in outputs]
         models[name] = {"outputs": torch.cat(outputs).tolist(), "log_densities": densities}
-    print(json.dumps({"map": MAP, "truth": TRUTH, "seed": SEED, "models": models}))
+    print(json.dumps({"map": MAP, "truth": TRUTH, "seed": SEED, "stated": STATED, "models": models}))
 
 
 if __name__ == "__main__":

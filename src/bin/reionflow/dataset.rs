@@ -2,41 +2,61 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::io::Cursor;
+use std::io::{Cursor, Read, Seek};
 use std::path::Path;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
-use reionflow::formats::labels;
-use reionflow::formats::npy::NpyError;
+use reionflow::formats::labels::{self, Label};
+use reionflow::formats::npy::{Npy, NpyError};
 use reionflow::model::Header;
-use reionflow::observation::{Layout, Observation};
+use reionflow::observation::{Layout, Observation, ObservationError};
 use reionflow::parameters::Parameter;
+use reionflow::simulate::Settings;
 use reionflow::train::Dataset;
 
-use crate::simulate::{RECORD, Record};
+use crate::simulate::{Boxes, RECORD, Record};
 
 pub struct Folder {
     pub dataset: Dataset,
     record: Option<Record>,
 }
 
+/// A map whose label gives its redshifts has its own size too.
+fn read(mut file: impl Read + Seek, Label { given, .. }: &Label, usual: &Layout) -> Result<Observation, ObservationError> {
+    let mut layout = Layout { cell_mpc: given.cell_mpc.unwrap_or(usual.cell_mpc), ..usual.clone() };
+    if !given.redshifts.is_empty() {
+        layout.cells = Npy::open(&mut file)?.shape.into_iter().max().unwrap_or(1);
+        layout.redshifts = given.redshifts.clone();
+        file.rewind().map_err(NpyError::Io)?;
+    }
+    Ok(Observation { stated: given.stated, ..Observation::from_npy(file, &layout)? })
+}
+
 impl Folder {
-    /// Opens it for `model`, or for a new model of the paper's parameters. The first `cache_bytes` of
-    /// maps stay in memory once they have been read.
+    /// Opens it for `model`, or for a new model of the prior that its maps were simulated from, or else of the
+    /// paper's. The first `cache_bytes` of maps stay in memory once they have been read.
     pub fn open(path: &Path, model: Option<&Header>, mut cache_bytes: u64) -> Result<Self> {
         let (table, record) = (path.join("labels.csv"), path.join(RECORD));
-        let parameters = model.map_or_else(Parameter::of_the_paper, |model| model.parameters.clone());
-        let text =
-            fs::read_to_string(&table).with_context(|| format!("can't read {} as UTF-8 text", table.display()))?;
-        let labels = labels::read(&text, &parameters).with_context(|| table.display().to_string())?;
         let read_record = || -> Result<Record> { Ok(serde_json::from_slice(&fs::read(&record)?)?) };
         let record = record.exists().then(read_record).transpose().with_context(|| record.display().to_string())?;
+        let (prior, simulated) = match record.as_ref().map(|record| &record.boxes) {
+            Some(Boxes::Varied { .. }) => (Parameter::general(), None),
+            Some(Boxes::Settings(settings)) => (Parameter::of_the_paper(), Some(settings)),
+            None => (Parameter::of_the_paper(), None),
+        };
+        let parameters = model.map_or(prior, |model| model.parameters.clone());
+        let text =
+            fs::read_to_string(&table).with_context(|| format!("can't read {} as UTF-8 text", table.display()))?;
+        let mut labels = labels::read(&text, &parameters).with_context(|| table.display().to_string())?;
+        if let Some(settings) = simulated {
+            labels.iter_mut().for_each(|label| label.given.stated = label.given.stated.or(&settings.stated()));
+        }
 
-        let simulated = record.as_ref().and_then(|record| if let crate::simulate::Boxes::Settings(s) = &record.boxes { Some(s.layout()) } else { None });
-        let layout = model.map(|model| model.input.clone()).or(simulated.clone()).unwrap_or_else(Layout::of_the_paper);
+        let layout = simulated.map(Settings::layout).or(model.map(|model| model.input.clone()));
+        let layout = layout.unwrap_or_else(Layout::of_the_paper);
         ensure!(
-            simulated.is_none_or(|simulated| simulated == layout),
+            model.is_none_or(|model| model.domain.geometry.is_some() || model.input == layout),
             "{} has another grid or other redshifts than the model takes",
             path.display()
         );
@@ -52,15 +72,16 @@ impl Folder {
             }
         }
         let path = path.to_owned();
-        let reader = Box::new(move |file: &str, layout: &Layout| {
-            let Some(slot) = cache.get(file) else {
-                return Observation::from_npy(fs::File::open(path.join(file)).map_err(NpyError::Io)?, layout);
+        let reader = Box::new(move |label: &Label, layout: &Layout| {
+            let file = path.join(&label.file);
+            let Some(slot) = cache.get(&label.file) else {
+                return read(fs::File::open(file).map_err(NpyError::Io)?, label, layout);
             };
             let bytes = match slot.get() {
                 Some(bytes) => bytes,
-                None => fs::read(path.join(file)).map(|bytes| slot.get_or_init(|| bytes)).map_err(NpyError::Io)?,
+                None => fs::read(file).map(|bytes| slot.get_or_init(|| bytes)).map_err(NpyError::Io)?,
             };
-            Observation::from_npy(Cursor::new(bytes), layout)
+            read(Cursor::new(bytes), label, layout)
         });
         Ok(Self { dataset: Dataset { labels, parameters, layout, periodic: record.is_some(), reader }, record })
     }

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 use burn::tensor::Device;
+use reionflow::observation::Stated;
 use reionflow::posterior::MAX_DRAWS;
 
 #[derive(clap::Args)]
@@ -36,6 +37,12 @@ pub struct Draws {
     /// Make exactly N weight draws [default: until the posterior has settled]
     #[arg(long, value_name = "N", value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..=MAX_DRAWS as u64))]
     pub draws: Option<usize>,
+}
+
+pub fn parse_setting(text: &str) -> Result<Stated> {
+    let ((name, value), mut stated) = (text.split_once('=').context("expected NAME=VALUE")?, Stated::default());
+    stated.set(name.trim(), value)?;
+    Ok(stated)
 }
 
 impl Common {

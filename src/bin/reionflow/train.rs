@@ -2,7 +2,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use burn::tensor::Device;
 use reionflow::network::Architecture;
 use reionflow::train::{Recipe, Trainer};
@@ -21,15 +21,18 @@ pub struct Options {
     /// The model to write. An interrupted run resumes from FILE.checkpoint
     #[arg(long, value_name = "FILE", value_parser = models::parse_out)]
     out: PathBuf,
+    /// The paper's network, for one layout, or the general one, for any slices
+    #[arg(long, default_value = "paper", value_parser = ["paper", "general"])]
+    architecture: String,
     /// How many steps to take
     #[arg(long, value_name = "N", default_value_t = 20_000, value_parser = clap::value_parser!(u32).range(1..))]
     steps: u32,
     /// The percentage of the steps, from the first, that see a quarter of each map
     #[arg(long, value_name = "PERCENT", default_value_t = 75, value_parser = clap::value_parser!(u8).range(0..=90))]
     cropped: u8,
-    /// Maps in a step
-    #[arg(long, value_name = "N", default_value_t = 16, value_parser = clap::value_parser!(u16).range(2..=256))]
-    batch: u16,
+    /// Maps in a step [default: 16, or 512 for the general network]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(2..=4096))]
+    batch: Option<u16>,
     /// The learning rate at its peak
     #[arg(long, value_name = "RATE", default_value_t = 4e-3, value_parser = parse_rate)]
     learning_rate: f64,
@@ -43,10 +46,16 @@ fn parse_rate(text: &str) -> Result<f64> {
 }
 
 pub fn run(options: &Options, common: &Common) -> Result<()> {
-    let Options { steps, cropped, batch, learning_rate, .. } = *options;
-    let folder = Folder::open(&options.dataset, None, u64::from(options.cache) * 1_000_000_000)?;
+    let Options { steps, cropped, learning_rate, .. } = *options;
+    // The general network reads each map once.
+    let (architecture, batch, cache) = match options.architecture.as_str() {
+        "general" => (Architecture::general(), options.batch.unwrap_or(512), 0),
+        _ => (Architecture::of_the_paper(), options.batch.unwrap_or(16), options.cache),
+    };
+    ensure!(batch <= 256 || options.architecture == "general", "the paper's network takes batches of at most 256 maps");
+    let folder = Folder::open(&options.dataset, None, u64::from(cache) * 1_000_000_000)?;
     check_writable(&options.out)?;
-    let (architecture, steps) = (Architecture::of_the_paper(), steps as usize);
+    let steps = steps as usize;
     let recipe = Recipe {
         architecture,
         steps,
@@ -56,7 +65,9 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
         seed: common.seed,
     };
     let device = if common.device == DeviceChoice::Gpu { common.open_device()? } else { Device::flex() };
-    let mut trainer = Trainer::new(&folder.dataset, recipe, &device)?;
+    let bar = progress::bar(folder.dataset.labels.len(), "maps");
+    let mut trainer = Trainer::new(&folder.dataset, recipe, &device, || bar.inc(1))?;
+    drop(bar);
     let checkpoint = options.out.with_added_extension("checkpoint");
     if checkpoint.exists() {
         trainer.resume(&fs::read(&checkpoint)?).with_context(|| checkpoint.display().to_string())?;
@@ -75,8 +86,9 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
     }
     drop(bar);
     let command = format!(
-        "train {} --steps {steps} --cropped {cropped} --batch {batch} --learning-rate {learning_rate}",
-        models::file_name(&options.dataset)
+        "train {} --architecture {} --steps {steps} --cropped {cropped} --batch {batch} --learning-rate {learning_rate}",
+        models::file_name(&options.dataset),
+        options.architecture
     );
     models::save(
         trainer.model()?,

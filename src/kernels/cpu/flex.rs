@@ -17,14 +17,14 @@ use crate::kernels::padding::{resize, resize_kernels};
 use crate::numerics::random::Key;
 
 /// A contiguous tensor, seen as examples along its first axis.
-struct Batch(FlexTensor);
+pub struct Batch(FlexTensor);
 
 impl Batch {
-    fn new(tensor: FlexTensor) -> Self {
+    pub fn new(tensor: FlexTensor) -> Self {
         Self(if tensor.is_contiguous() { tensor } else { tensor.to_contiguous() })
     }
 
-    fn values(&self) -> &[f32] {
+    pub fn values(&self) -> &[f32] {
         self.0.as_slice().expect("the tensor is contiguous float32")
     }
 

@@ -5,3 +5,5 @@ mod flex;
 mod normalisation;
 mod tiles;
 mod winograd;
+
+pub(super) use flex::Batch;

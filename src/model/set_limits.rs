@@ -1,0 +1,194 @@
+//! The checks on a map's content, for a model of any set of slices.
+//!
+//! Each limit is a far quantile of a statistic over the training maps. Most name a common mistake; the last
+//! two are general.
+
+use serde::{Deserialize, Serialize};
+
+use crate::network::{Digest, values};
+use crate::observation::{Check, Layout};
+use crate::summary::{LEVEL, MOST_CELLS, Traits, WIDTH};
+
+/// The share of good maps beyond a limit, before it is moved out by `MARGIN` of its distance from the median.
+const TAIL: f64 = 1e-3;
+const MARGIN: f64 = 0.05;
+/// So many cells may be negative or faint in any map: ten in a million.
+const STRAY: f64 = 1e-5;
+/// Slices of one patch at neighbouring redshifts correlate at more than this.
+const SAME_PATCH: f64 = 0.5;
+
+/// A number, or a range of them, for each statistic.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Named<T> {
+    /// The shares of cells that are below zero, and that are near zero without being zero.
+    negative: T,
+    faint: T,
+    /// The surprise in the neutral cells' brightness, in σ.
+    amplitude: T,
+    /// 1 for white noise, and 0 for a smooth map.
+    roughness: T,
+    /// The rise in mean neutral fraction from the first slice to the last.
+    evolution: T,
+    /// The highest redshift with no neutral cell, or 0.
+    emptiness: T,
+    /// How much rougher the slices are along one axis.
+    anisotropy: T,
+    /// The critic's mean miss.
+    strangeness: T,
+    /// The Mahalanobis distance of the network's features, per channel.
+    distance: T,
+}
+
+pub type SetLimits = Named<[f64; 2]>;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Measures {
+    values: Named<f64>,
+    /// Of the last two slices, if there are two.
+    correlation: Option<f64>,
+}
+
+impl Measures {
+    pub(super) fn new(digest: &Digest, layout: &Layout, correlation: f64, distance: f64) -> Self {
+        let (slices, rows) = (&digest.summary.traits, values(digest.whitened.clone()));
+        let mean = |part: fn(&Traits) -> f32| slices.iter().map(|slice| f64::from(part(slice))).sum::<f64>() / slices.len() as f64;
+        // A slice with fewer than `enough` neutral cells has little say, and with none the result is `usual`.
+        let weighted = |enough: f32, usual: f32, part: &dyn Fn(usize) -> f32| {
+            let weights = slices.iter().map(|slice| slice.neutral / (slice.neutral + enough));
+            let sum: f32 = weights.clone().enumerate().map(|(i, weight)| weight * (part(i) - usual)).sum();
+            f64::from(usual + sum / (weights.sum::<f32>() + 0.1))
+        };
+        let empty = slices.iter().zip(&layout.redshifts).rfind(|(slice, _)| slice.neutral == 0.0);
+        let [misses, _] = digest.trunk.critic.forward(digest.whitened.clone());
+        let values = Named {
+            negative: mean(|slice| slice.negative),
+            faint: mean(|slice| slice.faint),
+            amplitude: weighted(30.0, 0.0, &|i| rows[i * WIDTH + LEVEL]),
+            roughness: weighted(300.0, 0.3, &|i| slices[i].roughness),
+            evolution: (slices[slices.len() - 1].mean - slices[0].mean).into(),
+            emptiness: empty.map_or(0.0, |(_, &z)| z),
+            anisotropy: weighted(2000.0, 0.0, &|i| slices[i].anisotropy).abs() * layout.cells.min(MOST_CELLS) as f64 / 64.0,
+            strangeness: misses.mean().into_scalar(),
+            distance,
+        };
+        Self { values, correlation: (slices.len() > 1).then_some(correlation) }
+    }
+}
+
+impl SetLimits {
+    pub(super) const OPEN: Self = {
+        let all = [f64::MIN, f64::MAX];
+        Self {
+            negative: all,
+            faint: all,
+            amplitude: all,
+            roughness: all,
+            evolution: all,
+            emptiness: all,
+            anisotropy: all,
+            strangeness: all,
+            distance: all,
+        }
+    };
+
+    pub(super) fn fit(maps: &[Measures]) -> Self {
+        let range = |part: fn(&Named<f64>) -> f64| {
+            let mut sorted: Vec<f64> = maps.iter().map(|map| part(&map.values)).collect();
+            sorted.sort_by(f64::total_cmp);
+            let at = |quantile: f64| sorted[(quantile * (sorted.len() - 1) as f64).round() as usize];
+            [at(TAIL), at(1.0 - TAIL)].map(|limit| limit + MARGIN * (limit - at(0.5)))
+        };
+        let below = |part: fn(&Named<f64>) -> f64| [0.0, range(part)[1] + STRAY];
+        Self {
+            negative: below(|map| map.negative),
+            faint: below(|map| map.faint),
+            amplitude: range(|map| map.amplitude),
+            roughness: range(|map| map.roughness),
+            evolution: [range(|map| map.evolution)[0].min(0.0), f64::MAX],
+            emptiness: below(|map| map.emptiness),
+            anisotropy: below(|map| map.anisotropy),
+            strangeness: below(|map| map.strangeness),
+            distance: below(|map| map.distance),
+        }
+    }
+
+    pub(super) fn judge(&self, Measures { values: map, correlation }: &Measures) -> Vec<Check> {
+        let inside = |part: fn(&Named<f64>) -> f64, [low, high]: [f64; 2]| (low..=high).contains(&part(map));
+        let patch = correlation.map(|correlation| {
+            let verdict = if correlation > SAME_PATCH { "one patch" } else { "different patches or distant times" };
+            let found = format!("The last two slices correlate at {correlation:.2}: {verdict}. The model takes either");
+            Check::new("same patch", true, found, "")
+        });
+        let emptiness = match map.emptiness {
+            0.0 => "Every slice has neutral cells".into(),
+            z => format!("The slice at z = {z:.2} has no signal; the model knows that up to z = {:.1}", self.emptiness[1]),
+        };
+        let checks = [
+            Check::new(
+                "emission",
+                inside(|map| map.negative, self.negative),
+                format!("{:.3}% of the cells are below zero", 100.0 * map.negative),
+                "The model knows only gas that is seen in emission. Is there absorption or noise, is the mean removed, \
+                 or is this a density box?",
+            ),
+            Check::new(
+                "ionised cells",
+                inside(|map| map.faint, self.faint),
+                format!("{:.2}% of the cells are within 0.1 mK of zero without being zero", 100.0 * map.faint),
+                "Is the map in kelvin, or has it been smoothed or resampled?",
+            ),
+            Check::new(
+                "amplitude",
+                inside(|map| map.amplitude, self.amplitude),
+                format!(
+                    "The neutral gas is {:+.1}σ from the brightness that its structure implies; the model knows {:+.1}σ to {:+.1}σ",
+                    map.amplitude, self.amplitude[0], self.amplitude[1]
+                ),
+                "Is the map in mK, are its redshifts right, or is it another quantity, such as the neutral fraction?",
+            ),
+            Check::new(
+                "texture",
+                inside(|map| map.roughness, self.roughness),
+                format!(
+                    "Neighbouring cells correlate at {:.2}; the model knows {:.2} to {:.2}",
+                    1.0 - map.roughness,
+                    1.0 - self.roughness[1],
+                    1.0 - self.roughness[0]
+                ),
+                "Is the map noise, shuffled or smoothed, or is its shape wrong?",
+            ),
+            Check::new(
+                "redshift order",
+                inside(|map| map.evolution, self.evolution),
+                format!("The neutral fraction changes by about {:+.2} from the lowest redshift to the highest", map.evolution),
+                "It should rise. Are the redshifts in the order of the slices?",
+            ),
+            Check::new("empty slices", inside(|map| map.emptiness, self.emptiness), emptiness, "Is a slice missing?"),
+            Check::new(
+                "isotropy",
+                inside(|map| map.anisotropy, self.anisotropy),
+                format!("The slices' two axes differ by {:.2} in roughness; the limit is {:.2}", map.anisotropy, self.anisotropy[1]),
+                "A slice must lie across the line of sight. Sky-by-frequency slices are not supported.",
+            ),
+            Check::new(
+                "familiar slices",
+                inside(|map| map.strangeness, self.strangeness),
+                format!(
+                    "The slices' statistics miss those of the training maps by {:.2}; the limit is {:.2}",
+                    map.strangeness, self.strangeness[1]
+                ),
+                "Are the redshifts, the cell size and the stated settings right? Was the map made with other physics?",
+            ),
+            Check::new(
+                "familiar structure",
+                inside(|map| map.distance, self.distance),
+                format!(
+                    "The map's features lie {:.1}σ from the training maps'; the limit is {:.1}σ",
+                    map.distance, self.distance[1]
+                ),
+                "Do the slices come from one simulation, with parameters inside the prior?",
+            ),
+        ];
+        checks.into_iter().chain(patch).collect()
+    }
+}

@@ -1,0 +1,96 @@
+//! The checks on a map's content, for a model of one layout. Three name a common mistake; the fourth is general.
+
+use serde::{Deserialize, Serialize};
+
+use crate::observation::{Check, Observation};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Measures {
+    /// The mean of the highest redshift's slice.
+    mean_mk: f64,
+    /// The correlation of the two highest redshifts' slices.
+    correlation: f64,
+    /// How much patchier the lowest redshift's slice is than the highest's, from −1 to 1.
+    evolution: f64,
+    /// The Mahalanobis distance of the network's pooled features, per channel.
+    distance: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StackLimits {
+    mean_mk: [f64; 2],
+    min_correlation: f64,
+    min_evolution: f64,
+    max_distance: f64,
+}
+
+impl StackLimits {
+    pub(super) const OPEN: Self =
+        Self { mean_mk: [f64::MIN, f64::MAX], min_correlation: -1.0, min_evolution: -1.0, max_distance: f64::MAX };
+    pub(super) const EMPTY: Self =
+        Self { mean_mk: [f64::MAX, f64::MIN], min_correlation: 1.0, min_evolution: 1.0, max_distance: 0.0 };
+
+    /// Grows to hold a good map, with a margin for the good maps that were not seen.
+    #[must_use]
+    pub(super) fn including(self, map: &Measures) -> Self {
+        let margin_mk = 0.1 * map.mean_mk.abs();
+        Self {
+            mean_mk: [self.mean_mk[0].min(map.mean_mk - margin_mk), self.mean_mk[1].max(map.mean_mk + margin_mk)],
+            min_correlation: self.min_correlation.min(map.correlation - 0.2),
+            min_evolution: self.min_evolution.min(map.evolution - 0.05),
+            max_distance: self.max_distance.max(1.25 * map.distance),
+        }
+    }
+
+    pub(super) fn judge(&self, map: &Measures) -> Vec<Check> {
+        let check = Check::new;
+        let [low, high] = self.mean_mk;
+        vec![
+            check(
+                "amplitude",
+                (low..=high).contains(&map.mean_mk),
+                format!("The last slice averages {:.3} mK; the model knows {low:.1} to {high:.1}", map.mean_mk),
+                "Is the map in kelvin, is its mean removed, or is it another quantity?",
+            ),
+            check(
+                "same patch",
+                map.correlation >= self.min_correlation,
+                format!(
+                    "The last two slices correlate at {:.2}; the model needs {:.2}",
+                    map.correlation, self.min_correlation
+                ),
+                "Every redshift must show the same slice of one box, without noise. A lightcone does not.",
+            ),
+            check(
+                "redshift order",
+                map.evolution >= self.min_evolution,
+                format!(
+                    "The first slice is {} than the last",
+                    if map.evolution > 0.0 { "patchier" } else { "no patchier" }
+                ),
+                "Redshift must ascend along its axis.",
+            ),
+            check(
+                "familiar structure",
+                map.distance <= self.max_distance,
+                format!(
+                    "The map's features lie {:.1}σ from the training maps'; the limit is {:.1}σ",
+                    map.distance, self.max_distance
+                ),
+                "Was it made with other physics, another cell size, or no velocity-gradient factor (as in a 21cmFAST v4 coeval box)?",
+            ),
+        ]
+    }
+}
+
+impl Measures {
+    pub(super) fn new(observation: &Observation, correlation: f64, distance: f64) -> Self {
+        // The share of a slice's power that is in its mean: 1 when smooth, and 0 when wholly ionised.
+        let smoothness = |epoch: usize| {
+            let square = observation.mean(epoch).powi(2);
+            square / (square + observation.covariance(epoch, epoch)).max(f64::MIN_POSITIVE)
+        };
+        let last = observation.layout.redshifts.len() - 1;
+        Self { mean_mk: observation.mean(last), correlation, evolution: smoothness(last) - smoothness(0), distance }
+    }
+}

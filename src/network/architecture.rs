@@ -1,0 +1,94 @@
+//! The two kinds of network: a Bayesian trunk, then a dense head.
+
+use burn::module::Module;
+use burn::tensor::Tensor;
+use serde::{Deserialize, Serialize};
+
+use super::{Head, SetShape, SetTrunk, StackTrunk};
+use crate::numerics::random::{Key, Purpose};
+use crate::observation::Layout;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Architecture {
+    /// For one layout: blocks of two 3 × 3 convolutions and a 2 × 2 maximum, each with this many channels.
+    Stack { channels: Vec<usize> },
+    /// For any set of slices: dense layers on their summaries.
+    Set(SetShape),
+}
+
+impl Architecture {
+    pub fn of_the_paper() -> Self {
+        Self::Stack { channels: vec![32, 32, 32, 32, 64] }
+    }
+
+    pub fn general() -> Self {
+        Self::Set(SetShape { slice_width: 128, map_width: 192, context: 12 })
+    }
+
+    /// The side of a slice must be a multiple of this.
+    pub fn stride(&self) -> usize {
+        match self {
+            Self::Stack { channels } => 1 << channels.len(),
+            Self::Set(_) => 1,
+        }
+    }
+
+    /// The positions and the channels that the trunk leaves.
+    pub fn features(&self, layout: &Layout) -> [usize; 2] {
+        match self {
+            Self::Stack { channels } => [(layout.cells / self.stride()).pow(2), channels[channels.len() - 1]],
+            Self::Set(shape) => [1, shape.features()],
+        }
+    }
+
+    /// How many numbers the trunk hands to the flow.
+    pub fn context(&self) -> usize {
+        match self {
+            Self::Stack { .. } => 0,
+            Self::Set(shape) => shape.context,
+        }
+    }
+}
+
+#[derive(Module, Debug)]
+#[expect(clippy::large_enum_variant, reason = "a program holds few networks")]
+pub enum Trunk {
+    Stack(StackTrunk),
+    Set(SetTrunk),
+}
+
+#[derive(Module, Debug)]
+pub struct Network {
+    pub trunk: Trunk,
+    pub head: Head,
+}
+
+impl Network {
+    /// An untrained network on the CPU, for `dimension` parameters.
+    pub fn new(architecture: &Architecture, layout: &Layout, dimension: usize, seed: u64) -> Self {
+        let key = Key::new(seed, Purpose::Initialisation);
+        let trunk = match architecture {
+            Architecture::Stack { channels } => Trunk::Stack(StackTrunk::new(layout.redshifts.len(), channels, key)),
+            Architecture::Set(shape) => Trunk::Set(SetTrunk::new(shape, key)),
+        };
+        Self { trunk, head: Head::new(architecture.features(layout).iter().product(), dimension) }
+    }
+
+    /// Whether a draw is work enough to send to a GPU, or to share among workers.
+    pub fn suits_gpu(&self) -> bool {
+        matches!(self.trunk, Trunk::Stack(_))
+    }
+
+    /// KL(q‖p) from the weights' Gaussians to a standard normal prior.
+    pub fn divergence(&self) -> Tensor<1> {
+        let kernels: Vec<_> = match &self.trunk {
+            Trunk::Stack(trunk) => trunk.layers.iter().map(|each| (&each.kernel_mean, &each.kernel_log_std)).collect(),
+            Trunk::Set(trunk) => trunk.bayesian.iter().map(|each| (&each.kernel_mean, &each.kernel_log_std)).collect(),
+        };
+        let divergences = kernels.into_iter().map(|(mean, log_std)| {
+            (((log_std.val() * 2.0).exp() + mean.val().square() - 1.0) * 0.5 - log_std.val()).sum()
+        });
+        Tensor::cat(divergences.collect(), 0).sum()
+    }
+}

@@ -1,0 +1,73 @@
+//! Which optimiser moves which parameter, and how fast.
+
+use burn::module::{Module, ModuleVisitor, Param, ParamId};
+use burn::optim::decay::WeightDecayConfig;
+use burn::optim::{AdamConfig, AdjustLrFn, ModuleOptimizer, MuonConfig};
+use burn::tensor::Tensor;
+
+/// Parameters that share an optimiser, and their learning rate against the recipe's.
+pub(super) struct Group {
+    pub optimiser: ModuleOptimizer,
+    pub relative_rate: f64,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Kernel,
+    /// The kernels' σ and the flow.
+    Slow,
+    HeadWeight,
+    Other,
+}
+
+/// The head's weights all move an output the same way, so their rate falls with its number of `features`.
+pub(super) fn groups(features: usize) -> [Group; 4] {
+    let adam = || AdamConfig::new().with_beta_2(0.99).with_epsilon(1e-10).init();
+    let muon = MuonConfig::new()
+        .with_adjust_lr_fn(AdjustLrFn::MatchRmsAdamW)
+        .with_weight_decay(Some(WeightDecayConfig::new(0.05)));
+    [
+        (Kind::Kernel, muon.init(), 1.0),
+        (Kind::Slow, adam(), 0.2),
+        (Kind::Other, adam(), 1.0),
+        (Kind::HeadWeight, adam(), (0.02 * (1024.0 / features as f64)).min(0.1)),
+    ]
+    .map(|(kind, optimiser, relative_rate)| Group { optimiser, relative_rate, kind })
+}
+
+struct Finder {
+    kind: Kind,
+    path: Vec<String>,
+    found: Vec<ParamId>,
+}
+
+impl ModuleVisitor for Finder {
+    fn enter_module(&mut self, name: &str, _: &str) {
+        self.path.push(name.into());
+    }
+
+    fn exit_module(&mut self, _: &str, _: &str) {
+        self.path.pop();
+    }
+
+    fn visit_float<const D: usize>(&mut self, parameter: &Param<Tensor<D>>) {
+        let kind = match self.path.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+            ["flow", ..] | [.., "kernel_log_std"] => Kind::Slow,
+            [.., "kernel" | "kernel_mean"] => Kind::Kernel,
+            [.., "head", "weight"] => Kind::HeadWeight,
+            _ => Kind::Other,
+        };
+        if kind == self.kind {
+            self.found.push(parameter.id);
+        }
+    }
+}
+
+impl Group {
+    pub fn members(&self, module: &impl Module) -> Vec<ParamId> {
+        let mut finder = Finder { kind: self.kind, path: Vec::new(), found: Vec::new() };
+        module.visit(&mut finder);
+        finder.found
+    }
+}
