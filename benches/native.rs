@@ -56,8 +56,14 @@ fn network() {
     let brightness_mk = Key::new(0, Purpose::Boxes).normals(layout.shape().iter().product());
     let map = Observation { layout: layout.clone(), brightness_mk, stated: Default::default(), assumed: Vec::new() };
     let plans = (0..BATCH).map(|number| (number, BoxPlan::draw(0, number as u64, 1, 128)));
-    let labels =
-        plans.map(|(box_index, plan)| Label { file: String::new(), values: plan.parameters(0), box_index, ..Label::default() }).collect();
+    let labels = plans
+        .map(|(box_index, plan)| Label {
+            file: String::new(),
+            values: plan.parameters(0),
+            box_index,
+            ..Label::default()
+        })
+        .collect();
     let reader = Box::new(move |_: &Label, _: &Layout| Ok(map.clone()));
     let dataset = Dataset { labels, parameters: Parameter::of_the_paper(), layout, periodic: true, reader };
     let recipe = Recipe {

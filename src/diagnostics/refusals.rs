@@ -14,7 +14,8 @@ fn spoilers(map: &Observation, key: Key) -> [(&'static str, Spoiler<'_>); 9] {
     let means: Vec<f32> = (0..slices).map(|slice| map.slice(slice).sum::<f32>() / cells.pow(2) as f32).collect();
     let (order, top_mean) = (key.permutation(cells.pow(2)), means[slices - 1]);
     let moved = move |pixel: usize, slice: usize| {
-        let [x, y] = [(pixel / cells, 0), (pixel % cells, 1)].map(|(i, axis)| i + key.child(slice as u64).below(axis, cells));
+        let [x, y] =
+            [(pixel / cells, 0), (pixel % cells, 1)].map(|(i, axis)| i + key.child(slice as u64).below(axis, cells));
         at(x % cells * cells + y % cells, slice)
     };
     let noise = move |pixel: usize, slice: usize| key.child(slice as u64).normal(pixel as u32);

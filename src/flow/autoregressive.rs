@@ -64,7 +64,13 @@ impl Flow {
         (0..dimension).map(rank).collect()
     }
 
-    fn step(&self, (points, log_determinant): Mapped, context: Option<&Tensor<2>>, bijector: usize, single_pass: bool) -> Mapped {
+    fn step(
+        &self,
+        (points, log_determinant): Mapped,
+        context: Option<&Tensor<2>>,
+        bijector: usize,
+        single_pass: bool,
+    ) -> Mapped {
         let (conditioner, ranks) = (&self.bijectors[bijector], self.ranks(bijector, points.dims()[1]));
         let conditioner = conditioner.masked(&ranks, context);
         let [mut shift, mut log_scale] = conditioner(points.clone());

@@ -17,7 +17,8 @@ pub fn unbound(parameters: &[Parameter], values: &[f64]) -> (Vec<f32>, f64) {
         .zip(values)
         .map(|(parameter, &value)| normal_quantile(parameter.fraction_of(value).clamp(MARGIN, 1.0 - MARGIN)));
     let papers = Parameter::of_the_paper();
-    let span = |own: &Parameter| 2.0 * own.width() / papers.iter().find(|each| each.name == own.name).unwrap_or(own).width();
+    let span =
+        |own: &Parameter| 2.0 * own.width() / papers.iter().find(|each| each.name == own.name).unwrap_or(own).width();
     let log_jacobian = probits.clone().zip(parameters).map(|(u, each)| -normal_log_density(u) - span(each).ln()).sum();
     (probits.map(|u| u as f32).collect(), log_jacobian)
 }

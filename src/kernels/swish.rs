@@ -21,7 +21,8 @@ pub trait Swish: Backend {
 }
 
 pub trait SwishGradients: Swish {
-    fn swish_gradients(arguments: [FloatTensor<Self>; 2], output_gradient: FloatTensor<Self>) -> [FloatTensor<Self>; 2];
+    fn swish_gradients(arguments: [FloatTensor<Self>; 2], output_gradient: FloatTensor<Self>)
+    -> [FloatTensor<Self>; 2];
 }
 
 /// `bias` is `[1, columns]`.

@@ -85,7 +85,9 @@ impl Model {
         let distance = (whitened.iter().map(|&x| f64::from(x).powi(2)).sum::<f64>() / whitened.len() as f64).sqrt();
         let correlation = correlation(observation);
         match sampler.digest() {
-            Some(digest) => Statistics::Set(set_limits::Measures::new(&digest, &observation.layout, correlation, distance)),
+            Some(digest) => {
+                Statistics::Set(set_limits::Measures::new(&digest, &observation.layout, correlation, distance))
+            }
             None => Statistics::Stack(stack_limits::Measures::new(observation, correlation, distance)),
         }
     }
@@ -96,6 +98,9 @@ impl Model {
         let grid = header.domain.check_grid(&observation.layout, &header.input);
         let sampler = grid.passed.then(|| Sampler::new(&self.network, observation, &Device::flex()).ok()).flatten();
         let content = sampler.map(|sampler| header.envelope.judge(&self.statistics(&sampler, observation)));
-        [grid, header.domain.check_settings(&observation.stated)].into_iter().chain(content.into_iter().flatten()).collect()
+        [grid, header.domain.check_settings(&observation.stated)]
+            .into_iter()
+            .chain(content.into_iter().flatten())
+            .collect()
     }
 }

@@ -62,8 +62,15 @@ impl Geometry {
             && within(map.cell_mpc, self.cell_mpc)
             && (self.slices[0]..=self.slices[1]).contains(&map.redshifts.len())
             && map.redshifts.iter().all(|z| (low - REDSHIFT_TOLERANCE..=high + REDSHIFT_TOLERANCE).contains(z));
-        let (slices, cell_mpc) = (words(self.slices.map(|n| n.to_string())), words(self.cell_mpc.map(|mpc| mpc.to_string())));
-        (fits, format!("{slices} slices at z = {low} to {high}, with {} or more cells of {cell_mpc} Mpc a side", self.cells[0]))
+        let (slices, cell_mpc) =
+            (words(self.slices.map(|n| n.to_string())), words(self.cell_mpc.map(|mpc| mpc.to_string())));
+        (
+            fits,
+            format!(
+                "{slices} slices at z = {low} to {high}, with {} or more cells of {cell_mpc} Mpc a side",
+                self.cells[0]
+            ),
+        )
     }
 }
 
@@ -76,7 +83,8 @@ fn describe(layout: &Layout) -> String {
 
 impl Domain {
     pub fn new(geometry: Option<Geometry>, stated: &[Stated]) -> Self {
-        let setting = |(i, name): (usize, &str)| Some((name.into(), range(stated.iter().filter_map(|each| each.numbers()[i]))?));
+        let setting =
+            |(i, name): (usize, &str)| Some((name.into(), range(stated.iter().filter_map(|each| each.numbers()[i]))?));
         Self { geometry, settings: Stated::NAMES.into_iter().enumerate().filter_map(setting).collect() }
     }
 

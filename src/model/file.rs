@@ -58,15 +58,31 @@ fn read_header(bytes: &[u8]) -> Result<Header, ModelError> {
 
 impl Model {
     /// A model without a flow, which accepts any content until its checks are fitted.
-    pub fn new(network: Network, architecture: Architecture, input: Layout, domain: Domain, parameters: Vec<Parameter>) -> Self {
+    pub fn new(
+        network: Network,
+        architecture: Architecture,
+        input: Layout,
+        domain: Domain,
+        parameters: Vec<Parameter>,
+    ) -> Self {
         let features = Whitening::identity(architecture.features(&input)[1]);
         let envelope = match architecture {
             Architecture::Stack { .. } => Envelope::Stack(StackLimits::OPEN),
             Architecture::Set(_) => Envelope::Set(SetLimits::OPEN),
         };
         let (name, card) = (String::new(), Card::default());
-        let header =
-            Header { format: FORMAT, name, parameters, input, domain, architecture, flow: None, base: None, envelope, card };
+        let header = Header {
+            format: FORMAT,
+            name,
+            parameters,
+            input,
+            domain,
+            architecture,
+            flow: None,
+            base: None,
+            envelope,
+            card,
+        };
         Self { header, network, flow: None, features, sha256: String::new() }
     }
 

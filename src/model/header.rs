@@ -43,7 +43,11 @@ impl Header {
         let Layout { cells, redshifts, .. } = &self.input;
         match &self.domain.geometry {
             Some(any) => Window { cells: any.cells[1], slices: any.slices[1], redshifts: any.redshifts },
-            None => Window { cells: *cells, slices: redshifts.len(), redshifts: [redshifts[0], redshifts[redshifts.len() - 1]] },
+            None => Window {
+                cells: *cells,
+                slices: redshifts.len(),
+                redshifts: [redshifts[0], redshifts[redshifts.len() - 1]],
+            },
         }
     }
 
@@ -66,7 +70,9 @@ impl Header {
                 "it needs 1 to 8 blocks of at most 256 channels",
             ),
             (Architecture::Set(SetShape { slice_width, map_width, context }), Envelope::Set(_), Some(geometry)) => (
-                [slice_width, map_width, context, &geometry.cells[1], &geometry.slices[1]].iter().all(|size| (1..=1024).contains(*size))
+                [slice_width, map_width, context, &geometry.cells[1], &geometry.slices[1]]
+                    .iter()
+                    .all(|size| (1..=1024).contains(*size))
                     && slice_width.is_multiple_of(8),
                 "its widths and sizes must be 1 to 1024, and its slice width a multiple of 8",
             ),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::network::{Digest, values};
 use crate::observation::{Check, Layout};
-use crate::summary::{LEVEL, MOST_CELLS, Traits, WIDTH};
+use crate::summary::{LEVEL, Traits, WIDTH};
 
 /// The share of good maps beyond a limit, before it is moved out by `MARGIN` of its distance from the median.
 const TAIL: f64 = 1e-3;
@@ -27,12 +27,8 @@ pub struct Named<T> {
     amplitude: T,
     /// 1 for white noise, and 0 for a smooth map.
     roughness: T,
-    /// The rise in mean neutral fraction from the first slice to the last.
-    evolution: T,
     /// The highest redshift with no neutral cell, or 0.
     emptiness: T,
-    /// How much rougher the slices are along one axis.
-    anisotropy: T,
     /// The critic's mean miss.
     strangeness: T,
     /// The Mahalanobis distance of the network's features, per channel.
@@ -51,7 +47,9 @@ pub struct Measures {
 impl Measures {
     pub(super) fn new(digest: &Digest, layout: &Layout, correlation: f64, distance: f64) -> Self {
         let (slices, rows) = (&digest.summary.traits, values(digest.whitened.clone()));
-        let mean = |part: fn(&Traits) -> f32| slices.iter().map(|slice| f64::from(part(slice))).sum::<f64>() / slices.len() as f64;
+        let mean = |part: fn(&Traits) -> f32| {
+            slices.iter().map(|slice| f64::from(part(slice))).sum::<f64>() / slices.len() as f64
+        };
         // A slice with fewer than `enough` neutral cells has little say, and with none the result is `usual`.
         let weighted = |enough: f32, usual: f32, part: &dyn Fn(usize) -> f32| {
             let weights = slices.iter().map(|slice| slice.neutral / (slice.neutral + enough));
@@ -65,9 +63,7 @@ impl Measures {
             faint: mean(|slice| slice.faint),
             amplitude: weighted(30.0, 0.0, &|i| rows[i * WIDTH + LEVEL]),
             roughness: weighted(300.0, 0.3, &|i| slices[i].roughness),
-            evolution: (slices[slices.len() - 1].mean - slices[0].mean).into(),
             emptiness: empty.map_or(0.0, |(_, &z)| z),
-            anisotropy: weighted(2000.0, 0.0, &|i| slices[i].anisotropy).abs() * layout.cells.min(MOST_CELLS) as f64 / 64.0,
             strangeness: misses.mean().into_scalar(),
             distance,
         };
@@ -83,9 +79,7 @@ impl SetLimits {
             faint: all,
             amplitude: all,
             roughness: all,
-            evolution: all,
             emptiness: all,
-            anisotropy: all,
             strangeness: all,
             distance: all,
         }
@@ -104,9 +98,7 @@ impl SetLimits {
             faint: below(|map| map.faint),
             amplitude: range(|map| map.amplitude),
             roughness: range(|map| map.roughness),
-            evolution: [range(|map| map.evolution)[0].min(0.0), f64::MAX],
             emptiness: below(|map| map.emptiness),
-            anisotropy: below(|map| map.anisotropy),
             strangeness: below(|map| map.strangeness),
             distance: below(|map| map.distance),
         }
@@ -121,7 +113,10 @@ impl SetLimits {
         });
         let emptiness = match map.emptiness {
             0.0 => "Every slice has neutral cells".into(),
-            z => format!("The slice at z = {z:.2} has no signal; the model knows that up to z = {:.1}", self.emptiness[1]),
+            z => format!(
+                "The slice at z = {z:.2} has no signal; the model knows that up to z = {:.1}",
+                self.emptiness[1]
+            ),
         };
         let checks = [
             Check::new(
@@ -157,19 +152,7 @@ impl SetLimits {
                 ),
                 "Is the map noise, shuffled or smoothed, or is its shape wrong?",
             ),
-            Check::new(
-                "redshift order",
-                inside(|map| map.evolution, self.evolution),
-                format!("The neutral fraction changes by about {:+.2} from the lowest redshift to the highest", map.evolution),
-                "It should rise. Are the redshifts in the order of the slices?",
-            ),
             Check::new("empty slices", inside(|map| map.emptiness, self.emptiness), emptiness, "Is a slice missing?"),
-            Check::new(
-                "isotropy",
-                inside(|map| map.anisotropy, self.anisotropy),
-                format!("The slices' two axes differ by {:.2} in roughness; the limit is {:.2}", map.anisotropy, self.anisotropy[1]),
-                "A slice must lie across the line of sight. Sky-by-frequency slices are not supported.",
-            ),
             Check::new(
                 "familiar slices",
                 inside(|map| map.strangeness, self.strangeness),

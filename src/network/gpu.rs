@@ -27,7 +27,8 @@ async fn self_check(device: &Device) -> Result<(), DeviceError> {
     let network = Network::new(&Architecture::Stack { channels: vec![32, 64] }, &layout, 1, 0);
     let brightness_mk = Key::new(0, Purpose::Boxes).normals(layout.shape().iter().product());
     let observation = Observation { layout, brightness_mk, stated: Default::default(), assumed: Vec::new() };
-    let features = |device: &Device| Sampler::new(&network, &observation, device).map(|sampler| sampler.features(0, 0..2));
+    let features =
+        |device: &Device| Sampler::new(&network, &observation, device).map(|sampler| sampler.features(0, 0..2));
     let found = features(device)?.into_data_async().await.map_err(|error| DeviceError(error.to_string()))?;
     let expected = values(features(&Device::flex())?);
     let tolerance = 1e-4 * expected.iter().fold(0.0f32, |size, value| size.max(value.abs()));

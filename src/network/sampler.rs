@@ -38,7 +38,9 @@ impl Sampler {
             Trunk::Stack(trunk) => {
                 let (found, expected) = (observation.layout.shape(), trunk.shape(network.head.weight.dims()[0]));
                 if found != expected {
-                    return Err(DeviceError(format!("the map's shape is {found:?}, and the model runs only on {expected:?}")));
+                    return Err(DeviceError(format!(
+                        "the map's shape is {found:?}, and the model runs only on {expected:?}"
+                    )));
                 }
                 Kind::Stack(StackSampler::new(trunk, observation, device))
             }

@@ -42,14 +42,20 @@ pub struct Pool {
 
 impl Pool {
     fn new(inputs: usize, values: usize, key: Key) -> Self {
-        let gate = Dense { bias: parameter(vec![1.0; values], values), ..Dense::new(inputs, values, 0.3, key.child(1)) };
+        let gate =
+            Dense { bias: parameter(vec![1.0; values], values), ..Dense::new(inputs, values, 0.3, key.child(1)) };
         Self { value: Dense::new(inputs, values, 1.0, key.child(0)), gate }
     }
 
     /// Each weighted mean, and then the logarithm of each total weight.
     fn forward(&self, rows: Tensor<2>, owners: &Tensor<1, Int>, maps: usize) -> Tensor<2> {
         let total = |rows: Tensor<2>| {
-            Tensor::zeros([maps, rows.dims()[1]], &rows.device()).select_assign(0, owners.clone(), rows, IndexingUpdateOp::Add)
+            Tensor::zeros([maps, rows.dims()[1]], &rows.device()).select_assign(
+                0,
+                owners.clone(),
+                rows,
+                IndexingUpdateOp::Add,
+            )
         };
         let weights = self.gate.activated(rows.clone()).square();
         let sums = total(rows.matmul(self.value.kernel.val()) * weights.clone());
@@ -91,7 +97,8 @@ impl SetTrunk {
 
     /// A row for each map, from the whitened summaries of all their slices. A map has `counts` of those in turn.
     pub fn pooled(&self, whitened: Tensor<2>, counts: &[usize]) -> Tensor<2> {
-        let owners: Vec<i32> = counts.iter().zip(0..).flat_map(|(&count, map)| std::iter::repeat_n(map, count)).collect();
+        let owners: Vec<i32> =
+            counts.iter().zip(0..).flat_map(|(&count, map)| std::iter::repeat_n(map, count)).collect();
         let owners = Tensor::<1, Int>::from_data(TensorData::from(owners.as_slice()), &whitened.device());
         let residual = |rows: Tensor<2>, layer: &Dense| layer.activated(rows.clone()) + rows;
 
@@ -106,9 +113,11 @@ impl SetTrunk {
     /// The head's input, with a weight draw for each of `keys`. `pooled` and `cosmology` have a row for each,
     /// or one for all.
     pub fn features(&self, pooled: Tensor<2>, cosmology: Tensor<2>, keys: &[Key]) -> Tensor<2> {
-        let features = self.bayesian.iter().zip(0..).fold(pooled, |rows, (layer, index)| {
-            layer.forward(rows, keys.iter().map(|key| key.child(index)))
-        });
+        let features = self
+            .bayesian
+            .iter()
+            .zip(0..)
+            .fold(pooled, |rows, (layer, index)| layer.forward(rows, keys.iter().map(|key| key.child(index))));
         let some = features.clone().narrow(1, 0, MODULATED);
         let products = cosmology.split(1, 1).into_iter().map(|setting| some.clone() * setting);
         Tensor::cat([features].into_iter().chain(products).collect(), 1)

@@ -35,8 +35,9 @@ impl Whitening {
     /// Differences below `noise_floor` are not amplified.
     pub fn fit(pixels: &[f32], channels: usize, noise_floor: f64) -> Self {
         let count = (pixels.len() / channels) as f64;
-        let mean: Vec<f64> =
-            (0..channels).map(|i| pixels.chunks(channels).map(|pixel| f64::from(pixel[i])).sum::<f64>() / count).collect();
+        let mean: Vec<f64> = (0..channels)
+            .map(|i| pixels.chunks(channels).map(|pixel| f64::from(pixel[i])).sum::<f64>() / count)
+            .collect();
         let add = |sum: &mut [f64], factor: f64, part: &[f64]| {
             sum.iter_mut().zip(part).for_each(|(sum, part)| *sum += factor * part);
         };

@@ -148,8 +148,12 @@ impl VariedBox {
 
     fn map(&self, mut dice: Dice) -> VariedMap {
         let (Settings { cells, version, .. }, prior) = (self.settings.clone(), Parameter::general());
-        let parameters =
-            vec![self.cosmology.sigma8, self.cosmology.omega_m, dice.between(prior[2].prior), dice.between(prior[3].prior)];
+        let parameters = vec![
+            self.cosmology.sigma8,
+            self.cosmology.omega_m,
+            dice.between(prior[2].prior),
+            dice.between(prior[3].prior),
+        ];
         let whole = cells.min(LARGEST_SIDE);
         let between = SMALLEST_SIDE + dice.below(whole.saturating_sub(SMALLEST_SIDE) + 1);
         let side = dice.pick(&[(whole, 55), (SMALLEST_SIDE, 27), (between, 18)]).min(cells);
@@ -158,7 +162,8 @@ impl VariedBox {
 
         let lightcone = self.nodes && dice.chance(0.8);
         let rungs = if lightcone { dice.pick(&[(0, 12), (1, 68), (2, 10), (3, 10)]) } else { 0 };
-        let (redshifts, slices) = if lightcone { self.lightcone(&mut dice, count, rungs) } else { self.coeval(&mut dice, count) };
+        let (redshifts, slices) =
+            if lightcone { self.lightcone(&mut dice, count, rungs) } else { self.coeval(&mut dice, count) };
         // Each version's default is twice as common as its opposite.
         let by_default = lightcone || version == Version::V3;
         let gradient = match (dice.chance(2.0 / 3.0) == by_default, version) {

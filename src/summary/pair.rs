@@ -25,10 +25,9 @@ pub(super) fn statistics(grid: &Grid, now: &Slice, later: &Slice) -> Vec<f32> {
         *quiet = *both * closeness * closeness;
     });
 
-    let [shared, alike, product] =
-        totals!(grid, w = both, u = now.standard, v = later.standard, y = now.brightness, y2 = later.brightness => 3 {
-            [w, u * v, y * y2]
-        });
+    let [shared, alike, product] = totals!(grid, w = both, u = now.standard, v = later.standard, y = now.brightness, y2 = later.brightness => 3 {
+        [w, u * v, y * y2]
+    });
     let covariance = product / grid.cells() - now.traits.mean * later.traits.mean;
     let correlation = covariance / (now.variance * later.variance).sqrt();
     let mut statistics = vec![
@@ -46,13 +45,12 @@ pub(super) fn statistics(grid: &Grid, now: &Slice, later: &Slice) -> Vec<f32> {
         statistics.push(((squares + 1.0) / (pairs + 4.0) + 4e-3).ln());
     }
     for centre in BINS {
-        let [before, after, sum, squares, calm, calm_sum] =
-            totals!(grid, v = later.standard, m = later.neutral, w = both, c = rate, q = quiet => 6 {
-                let distance = (v.max(BINS[0]).min(-BINS[0]) - centre).abs();
-                let member = (distance * (1.0 / (BINS[0] - BINS[1])) + 1.0).max(0.0);
-                let part = member * c;
-                [member * m, member * w, part, part * c, member * q, part * q]
-            });
+        let [before, after, sum, squares, calm, calm_sum] = totals!(grid, v = later.standard, m = later.neutral, w = both, c = rate, q = quiet => 6 {
+            let distance = (v.max(BINS[0]).min(-BINS[0]) - centre).abs();
+            let member = (distance * (1.0 / (BINS[0] - BINS[1])) + 1.0).max(0.0);
+            let part = member * c;
+            [member * m, member * w, part, part * c, member * q, part * q]
+        });
         let mean = sum / (after + 2.0);
         statistics.extend([
             ((before - after).max(0.0) / (before + 2.0) * per_gap).asinh(),

@@ -28,8 +28,6 @@ pub struct Traits {
     pub faint: f32,
     /// Half the mean squared difference of neighbours, over the variance. It is 1 for white noise.
     pub roughness: f32,
-    /// The logarithm of that difference along one axis over that along the other.
-    pub anisotropy: f32,
 }
 
 pub(super) struct Slice {
@@ -80,8 +78,7 @@ impl Slice {
         statistics.extend(dim.map(|dim| (dim / (count + 2.0)).sqrt()));
         statistics.extend([level, share, (share + 2e-3).ln(), (1.0003 - share).ln(), spread.ln()]);
         statistics.push(((squares + 0.55) * (count + 2.0) / (sum.abs() + 1.0).powi(2) - 0.99).max(0.01).ln());
-        let traits =
-            Traits { mean, neutral: count, negative: negative / cells, faint: faint / cells, roughness: 0.0, anisotropy: 0.0 };
+        let traits = Traits { mean, neutral: count, negative: negative / cells, faint: faint / cells, roughness: 0.0 };
         let mut slice = Self { z, brightness, neutral, log, standard, variance, statistics, traits };
         slice.add_tails(grid);
         slice.add_sharpness(grid);
@@ -149,7 +146,8 @@ impl Slice {
             })
         });
         let [change, edges, rim, both, square, lean] = std::array::from_fn(|i| across[i] + along[i]);
-        let (pairs, share) = ((2 * grid.side * grid.side.saturating_sub(lag)).max(1) as f32, self.traits.neutral / grid.cells());
+        let (pairs, share) =
+            ((2 * grid.side * grid.side.saturating_sub(lag)).max(1) as f32, self.traits.neutral / grid.cells());
         let roughness = change / (2.0 * pairs * self.variance);
         self.statistics.extend([
             (roughness + 0.02).ln(),
@@ -160,7 +158,6 @@ impl Slice {
         ]);
         if lag == 1 {
             self.traits.roughness = roughness;
-            self.traits.anisotropy = ((across[0] + 1.0) / (along[0] + 1.0)).ln();
         }
     }
 }

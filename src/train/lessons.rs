@@ -24,7 +24,13 @@ pub(super) fn pixel_whitening(dataset: &Dataset) -> Result<Whitening, DatasetErr
 }
 
 /// `side` cells a side of each of the maps, turned at random.
-pub(super) fn images(dataset: &Dataset, indices: &[usize], side: usize, key: Key, device: &Device) -> Result<Tensor<4>, DatasetError> {
+pub(super) fn images(
+    dataset: &Dataset,
+    indices: &[usize],
+    side: usize,
+    key: Key,
+    device: &Device,
+) -> Result<Tensor<4>, DatasetError> {
     let [cells, _, channels] = dataset.layout.shape();
     let mut brightness = vec![0.0; indices.len() * side * side * channels];
     let slots = brightness.par_chunks_mut(side * side * channels).zip(indices).enumerate();

@@ -126,7 +126,8 @@ impl Recalibration {
             if let (None, Ok(sampler)) = (&cached.failed_check, Sampler::new(&base.network, &map, &Device::flex())) {
                 let piece = if base.network.suits_gpu() { 1 } else { DRAWS };
                 let draws = (index * DRAWS..(index + 1) * DRAWS).step_by(piece);
-                let features = Tensor::cat(draws.map(|first| sampler.features(seed, first..first + piece)).collect(), 0);
+                let features =
+                    Tensor::cat(draws.map(|first| sampler.features(seed, first..first + piece)).collect(), 0);
                 cached.outputs = values(base.network.head.forward(features.clone()));
                 cached.features = values(base.features.forward(base.pool(features)));
                 cached.context = sampler.context();

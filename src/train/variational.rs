@@ -42,7 +42,9 @@ pub enum TrainError {
     Narrow(#[from] NarrowLabels),
     #[error("the network halves a slice {0} times, so its side must be a multiple of {1}, not {2}")]
     Size(usize, usize, usize),
-    #[error("{file} has no {column} in labels.csv; a model of any slices learns from maps whose settings are all known")]
+    #[error(
+        "{file} has no {column} in labels.csv; a model of any slices learns from maps whose settings are all known"
+    )]
     Unstated { file: String, column: &'static str },
     #[error("the loss is not finite at step {0}; lower the learning rate")]
     Diverged(usize),
@@ -84,7 +86,12 @@ pub struct Trainer<'a> {
 
 impl<'a> Trainer<'a> {
     /// A set trunk reads every map first, and calls `on_map` after each.
-    pub fn new(dataset: &'a Dataset, recipe: Recipe, device: &Device, on_map: impl Fn() + Sync) -> Result<Self, TrainError> {
+    pub fn new(
+        dataset: &'a Dataset,
+        recipe: Recipe,
+        device: &Device,
+        on_map: impl Fn() + Sync,
+    ) -> Result<Self, TrainError> {
         let (architecture, Dataset { labels, parameters, layout, periodic, .. }) = (&recipe.architecture, dataset);
         let stride = architecture.stride();
         if !layout.cells.is_multiple_of(stride) {
@@ -141,16 +148,19 @@ impl<'a> Trainer<'a> {
         let Learner { network, flow } = self.learner.valid().to_device(&cpu);
         let stated: Vec<Stated> = dataset.labels.iter().map(|label| label.given.stated).collect();
         let domain = Domain::new(self.summaries.as_ref().map(|summaries| summaries.geometry.clone()), &stated);
-        let mut model = Model::new(network, architecture.clone(), dataset.layout.clone(), domain, dataset.parameters.clone());
+        let mut model =
+            Model::new(network, architecture.clone(), dataset.layout.clone(), domain, dataset.parameters.clone());
         (model.flow, model.header.flow) = (flow, flow_shape(architecture));
 
-        let sampler = |model: &Model, map: &Observation| Sampler::new(&model.network, map, &cpu).expect("it trained on the map");
+        let sampler =
+            |model: &Model, map: &Observation| Sampler::new(&model.network, map, &cpu).expect("it trained on the map");
         let signatures = dataset.sample(4096, |map| values(model.signature(&sampler(&model, map))))?;
         // Half of the maps stay out of this fit, so that the limits allow for maps that it never saw.
         let fitted: Vec<f32> = signatures.iter().step_by(2).flatten().copied().collect();
         model.features = Whitening::fit(&fitted, signatures[0].len(), FEATURE_FLOOR);
         let count = if self.summaries.is_some() { 16_384 } else { 4096 };
-        model.header.envelope = Envelope::fit(&dataset.sample(count, |map| model.statistics(&sampler(&model, map), map))?);
+        model.header.envelope =
+            Envelope::fit(&dataset.sample(count, |map| model.statistics(&sampler(&model, map), map))?);
         Ok(model)
     }
 
@@ -169,20 +179,27 @@ impl<'a> Trainer<'a> {
     }
 
     /// The head's input for a batch, the flow's context, and the loss that doesn't depend on the labels.
-    fn features(&mut self, indices: &[usize], key: Key, progress: f64) -> Result<(Tensor<2>, Option<Tensor<2>>, Tensor<1>), DatasetError> {
+    fn features(
+        &mut self,
+        indices: &[usize],
+        key: Key,
+        progress: f64,
+    ) -> Result<(Tensor<2>, Option<Tensor<2>>, Tensor<1>), DatasetError> {
         let (network, maps) = (&mut self.learner.network, self.dataset.labels.len());
         let divergence = network.divergence() / maps as f32;
         Ok(match (&mut network.trunk, &self.summaries) {
             (Trunk::Set(trunk), Some(summaries)) => {
                 let batch = summaries.batch(indices, key.child(0), &self.device);
                 let keys: Vec<Key> = (0..indices.len()).map(|i| key.child(1).child(i as u64)).collect();
-                let (pooled, [_, critic_nll]) = (trunk.pooled(batch.rows, &batch.counts), trunk.critic.forward(batch.chosen));
+                let (pooled, [_, critic_nll]) =
+                    (trunk.pooled(batch.rows, &batch.counts), trunk.critic.forward(batch.chosen));
                 let context = trunk.context.linear(pooled.clone());
                 (trunk.features(pooled, batch.cosmology, &keys), Some(context), divergence + critic_nll.mean())
             }
             (Trunk::Stack(trunk), _) => {
                 let cells = self.dataset.layout.cells;
-                let cropped = self.step < self.recipe.cropped_steps && cells.is_multiple_of(2 * self.recipe.architecture.stride());
+                let cropped = self.step < self.recipe.cropped_steps
+                    && cells.is_multiple_of(2 * self.recipe.architecture.stride());
                 let side = if cropped { cells / 2 } else { cells };
                 let images = lessons::images(self.dataset, indices, side, key.child(0), &self.device)?;
                 // The running moments slow down with the learning rate, so that their own noise dies away too.
@@ -242,7 +259,10 @@ impl<'a> Trainer<'a> {
             .into_bytes()]);
         let records = records.map(|bytes| bytes.expect("tensors serialise").to_vec());
         let parts: Vec<Vec<u8>> = records
-            .chain([self.identity.clone().into_bytes(), serde_json::json!([self.step, self.recent_nll]).to_string().into_bytes()])
+            .chain([
+                self.identity.clone().into_bytes(),
+                serde_json::json!([self.step, self.recent_nll]).to_string().into_bytes(),
+            ])
             .collect();
         let views = parts.iter().enumerate().map(|(i, part)| {
             (i.to_string(), TensorView::new(Dtype::U8, vec![part.len()], part).expect("the length is the shape"))

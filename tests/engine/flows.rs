@@ -37,7 +37,8 @@ fn flows_invert_and_know_their_jacobians() {
     for kind in [FlowKind::Iaf, FlowKind::Maf, FlowKind::Nvp] {
         for (dimension, context) in [(1, 0), (2, 3), (4, 0), (4, 3), (5, 0)] {
             let (key, what) = (Key::new(dimension as u64, Purpose::Samples), format!("{kind:?} in {dimension}-D"));
-            let flow = Flow::new(FlowShape { kind, bijectors: 4, hidden: 16, context }, dimension, 0).map(&mut Shake(key));
+            let flow =
+                Flow::new(FlowShape { kind, bijectors: 4, hidden: 16, context }, dimension, 0).map(&mut Shake(key));
             let points = matrix(key.normals(8 * dimension), dimension, &Device::flex());
             let context = (context > 0).then(|| matrix(key.child(1).normals(8 * context), context, &Device::flex()));
             let context = context.as_ref();
@@ -49,7 +50,11 @@ fn flows_invert_and_know_their_jacobians() {
 
             let gradient = |coordinate: usize| {
                 let points = points.clone().autodiff().require_grad();
-                values(points.grad(&flow.forward(points.clone(), context).0.narrow(1, coordinate, 1).sum().backward()).unwrap())
+                values(
+                    points
+                        .grad(&flow.forward(points.clone(), context).0.narrow(1, coordinate, 1).sum().backward())
+                        .unwrap(),
+                )
             };
             let gradients: Vec<Vec<f32>> = (0..dimension).map(gradient).collect();
             let jacobian =

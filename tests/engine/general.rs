@@ -35,7 +35,8 @@ static FRESH: LazyLock<Vec<(Label, Observation)>> = LazyLock::new(|| {
 });
 
 fn infer(model: &Model, map: &Observation) -> Inference {
-    let (mut inference, mut runner) = (Inference::new(model, 0, Some(16)), Runner::new(&model.network, map, &Device::flex()));
+    let (mut inference, mut runner) =
+        (Inference::new(model, 0, Some(16)), Runner::new(&model.network, map, &Device::flex()));
     inference.push(&pollster::block_on(runner.outputs(0, 0..16)).unwrap());
     inference
 }
@@ -49,8 +50,15 @@ fn part(cells: usize, slices: &[usize]) -> Observation {
     let whole = example();
     let pixels = (0..cells * cells).map(|pixel| pixel / cells * 128 + pixel % cells);
     Observation {
-        brightness_mk: pixels.flat_map(|pixel| slices.iter().map(move |slice| pixel * 20 + slice)).map(|i| whole.brightness_mk[i]).collect(),
-        layout: Layout { cells, cell_mpc: 1.5, redshifts: slices.iter().map(|&slice| whole.layout.redshifts[slice]).collect() },
+        brightness_mk: pixels
+            .flat_map(|pixel| slices.iter().map(move |slice| pixel * 20 + slice))
+            .map(|i| whole.brightness_mk[i])
+            .collect(),
+        layout: Layout {
+            cells,
+            cell_mpc: 1.5,
+            redshifts: slices.iter().map(|&slice| whole.layout.redshifts[slice]).collect(),
+        },
         stated: Settings::default().stated(),
         assumed: Vec::new(),
     }
@@ -60,7 +68,8 @@ fn part(cells: usize, slices: &[usize]) -> Observation {
 fn the_fused_swish_and_its_gradients_are_burn_s() {
     let key = Key::new(0, Purpose::Samples);
     let run = |activate: fn(Tensor<2>, Tensor<2>) -> Tensor<2>| {
-        let [rows, bias, weights] = [7, 1, 7].map(|rows| matrix(key.child(rows as u64).normals(rows * 37), 37, &Device::flex()));
+        let [rows, bias, weights] =
+            [7, 1, 7].map(|rows| matrix(key.child(rows as u64).normals(rows * 37), 37, &Device::flex()));
         let [rows, bias] = [rows * 8.0, bias].map(|tensor| tensor.autodiff().require_grad());
         let output = activate(rows.clone(), bias.clone());
         let gradients = (output.clone() * weights.autodiff()).sum().backward();
@@ -87,7 +96,10 @@ fn any_bounded_map_has_a_finite_posterior_if_forced() {
     let fillings: [&dyn Fn(u32) -> f32; 5] =
         [&|_| 0.0, &|_| -5000.0, &|_| 5000.0, &|i| 1000.0 * key.normal(i), &|i| f32::from(i == 0) * 20.0];
     for (cells, filling) in [1, 3, 64].into_iter().flat_map(|cells| fillings.map(|filling| (cells, filling))) {
-        let map = Observation { brightness_mk: (0..2 * cells * cells).map(|i| filling(i as u32)).collect(), ..part(cells, &[18, 19]) };
+        let map = Observation {
+            brightness_mk: (0..2 * cells * cells).map(|i| filling(i as u32)).collect(),
+            ..part(cells, &[18, 19])
+        };
         assert!(!failures(&model, &map).is_empty());
         assert!(infer(&model, &map).samples().values.iter().all(|value| value.is_finite()));
     }
@@ -96,7 +108,8 @@ fn any_bounded_map_has_a_finite_posterior_if_forced() {
 #[test]
 fn general_covers_the_truth_of_fresh_maps_of_every_kind() {
     let model = shipped("general");
-    let outcomes: Vec<Outcome> = FRESH.iter().map(|(label, map)| Outcome::new(&infer(&model, map), label, false)).collect();
+    let outcomes: Vec<Outcome> =
+        FRESH.iter().map(|(label, map)| Outcome::new(&infer(&model, map), label, false)).collect();
     let figures = Evaluation::new(&outcomes, &model.header.parameters, 0).figures;
     assert!(figures.coverage["0.683"].values().all(|share| (0.5..0.87).contains(share)), "{figures:?}");
     assert!(figures.coverage["0.955"].values().all(|&share| share > 0.87), "{figures:?}");
@@ -139,7 +152,9 @@ fn a_grid_or_a_setting_outside_the_training_is_named() {
         map
     };
     assert!(failures(&general, &good).is_empty() && failures(&paper, &good).is_empty());
-    for (name, text) in [("h", "0.73"), ("omega_b_h2", "0.02"), ("n_s", "1"), ("refinement", "2.5"), ("node_step", "0.2")] {
+    for (name, text) in
+        [("h", "0.73"), ("omega_b_h2", "0.02"), ("n_s", "1"), ("refinement", "2.5"), ("node_step", "0.2")]
+    {
         let failed = general.check(&with(name, text)).into_iter().find(|check| !check.passed).unwrap();
         assert!(failed.detail.contains(&format!("trained for {name} =")), "{failed:?}");
     }
@@ -147,16 +162,21 @@ fn a_grid_or_a_setting_outside_the_training_is_named() {
         assert_eq!(failures(&paper, &with(name, text)), ["settings"]);
     }
 
-    let moved = |cell_mpc: f64, z: f64| Observation { layout: Layout { cells: 64, cell_mpc, redshifts: vec![z] }, ..part(64, &[9]) };
+    let moved = |cell_mpc: f64, z: f64| Observation {
+        layout: Layout { cells: 64, cell_mpc, redshifts: vec![z] },
+        ..part(64, &[9])
+    };
     for map in [moved(0.5, 9.0), moved(3.0, 9.0), moved(1.5, 5.5), moved(1.5, 14.0), part(63, &[9])] {
         assert_eq!(failures(&general, &map), ["grid"]);
     }
     assert_eq!(failures(&paper, &part(128, &[9])), ["grid"]);
-    assert!(pollster::block_on(Runner::new(&paper.network, &part(64, &[9]), &Device::flex()).outputs(0, 0..1)).is_err());
+    assert!(
+        pollster::block_on(Runner::new(&paper.network, &part(64, &[9]), &Device::flex()).outputs(0, 0..1)).is_err()
+    );
 
     let mut reversed = good.clone();
     reversed.brightness_mk.chunks_mut(20).for_each(<[f32]>::reverse);
-    assert!(failures(&general, &reversed).contains(&"redshift order".into()));
+    assert!(failures(&general, &reversed).contains(&"familiar slices".into()));
 }
 
 /// One to three slices of 16 × 16 cells. Their mean is the first parameter's place in its prior, and their
@@ -177,7 +197,13 @@ fn toy(seed: u64, maps: usize) -> Dataset {
         let brightness_mk = noise.into_iter().map(|noise| 20.0 + 10.0 * mean + (1.0 + 3.0 * scatter) * noise).collect();
         Ok(Observation { layout, brightness_mk, stated: label.given.stated, assumed: Vec::new() })
     });
-    Dataset { labels: (0..maps).map(label).collect(), parameters, layout: Layout::of_the_paper(), periodic: false, reader }
+    Dataset {
+        labels: (0..maps).map(label).collect(),
+        parameters,
+        layout: Layout::of_the_paper(),
+        periodic: false,
+        reader,
+    }
 }
 
 fn trainer(dataset: &Dataset, steps: usize) -> Result<Trainer<'_>, TrainError> {

@@ -23,7 +23,11 @@ pub struct Folder {
 }
 
 /// A map whose label gives its redshifts has its own size too.
-fn read(mut file: impl Read + Seek, Label { given, .. }: &Label, usual: &Layout) -> Result<Observation, ObservationError> {
+fn read(
+    mut file: impl Read + Seek,
+    Label { given, .. }: &Label,
+    usual: &Layout,
+) -> Result<Observation, ObservationError> {
     let mut layout = Layout { cell_mpc: given.cell_mpc.unwrap_or(usual.cell_mpc), ..usual.clone() };
     if !given.redshifts.is_empty() {
         layout.cells = Npy::open(&mut file)?.shape.into_iter().max().unwrap_or(1);

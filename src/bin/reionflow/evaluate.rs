@@ -11,8 +11,9 @@ use reionflow::observation::{Layout, Observation, Stated};
 use reionflow::train::Dataset;
 
 use crate::dataset::Folder;
+use crate::facts::{parse_setting, together};
 use crate::files::print;
-use crate::options::{Common, Draws, parse_setting};
+use crate::options::{Common, Draws};
 use crate::outputs::table;
 use crate::{infer, models, progress};
 
@@ -23,10 +24,10 @@ pub struct Options {
     #[command(flatten)]
     draws: Draws,
     /// State a setting for the maps whose labels don't
-    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_setting)]
+    #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',', value_parser = parse_setting)]
     set: Vec<Stated>,
     /// Score only the maps whose labels state this setting
-    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_setting)]
+    #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',', value_parser = parse_setting)]
     only: Vec<Stated>,
     /// Don't tell the model any setting
     #[arg(long, conflicts_with = "set")]
@@ -49,19 +50,31 @@ impl Options {
 
     /// The part of a map that the model is shown.
     fn view(&self, map: Observation) -> Observation {
-        let stated = self.set.iter().rfold(map.stated, |all, one| all.or(one));
+        let stated = map.stated.or(&together(&self.set));
         let map = Observation { stated: if self.unstated { Stated::default() } else { stated }, ..map };
         if self.redshifts.is_empty() && self.crop.is_none() {
             return map;
         }
         let Layout { cells: all, cell_mpc, redshifts } = &map.layout;
-        let nearest = |z: &f64| (0..redshifts.len()).min_by(|&a, &b| (redshifts[a] - z).abs().total_cmp(&(redshifts[b] - z).abs()));
-        let wanted = |&slice: &usize| self.redshifts.is_empty() || self.redshifts.iter().any(|z| nearest(z) == Some(slice));
-        let (slices, cells): (Vec<usize>, _) = ((0..redshifts.len()).filter(wanted).collect(), self.crop.map_or(*all, usize::from).min(*all));
-        let pixels = map.brightness_mk.chunks(all * redshifts.len()).take(cells).flat_map(|row| row.chunks(redshifts.len()).take(cells));
+        let nearest = |z: &f64| {
+            (0..redshifts.len()).min_by(|&a, &b| (redshifts[a] - z).abs().total_cmp(&(redshifts[b] - z).abs()))
+        };
+        let wanted =
+            |&slice: &usize| self.redshifts.is_empty() || self.redshifts.iter().any(|z| nearest(z) == Some(slice));
+        let (slices, cells): (Vec<usize>, _) =
+            ((0..redshifts.len()).filter(wanted).collect(), self.crop.map_or(*all, usize::from).min(*all));
+        let pixels = map
+            .brightness_mk
+            .chunks(all * redshifts.len())
+            .take(cells)
+            .flat_map(|row| row.chunks(redshifts.len()).take(cells));
         Observation {
             brightness_mk: pixels.flat_map(|pixel| slices.iter().map(|&slice| pixel[slice])).collect(),
-            layout: Layout { cells, cell_mpc: *cell_mpc, redshifts: slices.iter().map(|&slice| redshifts[slice]).collect() },
+            layout: Layout {
+                cells,
+                cell_mpc: *cell_mpc,
+                redshifts: slices.iter().map(|&slice| redshifts[slice]).collect(),
+            },
             ..map
         }
     }
@@ -81,7 +94,9 @@ fn count_refusals(model: &Model, dataset: &Dataset, options: &Options, common: &
     };
     let counts: Named<[usize; 2]> = maps[0].keys().enumerate().map(count).collect();
     if common.json {
-        let entry = |(name, [refused, maps]): (&String, &[usize; 2])| (name.clone(), serde_json::json!({"refused": refused, "maps": maps}));
+        let entry = |(name, [refused, maps]): (&String, &[usize; 2])| {
+            (name.clone(), serde_json::json!({"refused": refused, "maps": maps}))
+        };
         return print(serde_json::Value::Object(counts.iter().map(entry).collect()));
     }
     let rows = counts.iter().map(|(name, &[refused, maps])| {
@@ -100,7 +115,7 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
     if options.refusals {
         return count_refusals(&model, &dataset, options, common);
     }
-    let (device, bar) = (common.open_device()?, progress::bar(dataset.labels.len(), "maps"));
+    let (device, bar) = (common.open_device(&model.network)?, progress::bar(dataset.labels.len(), "maps"));
     let score = |index: usize| {
         let map = options.view(dataset.map(index)?);
         let (inference, _) = infer::settle(&model, &map, &device, common, &options.draws, |_| ())?;
@@ -108,7 +123,7 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
         Ok(Outcome::new(&inference, &dataset.labels[index], model.check(&map).iter().any(|check| !check.passed)))
     };
     // One map's draws already fill a GPU.
-    let maps_per_task = if device == burn::tensor::Device::flex() || !model.network.suits_gpu() { 1 } else { usize::MAX };
+    let maps_per_task = if device == burn::tensor::Device::flex() { 1 } else { usize::MAX };
     let outcomes: Vec<Outcome> =
         (0..dataset.labels.len()).into_par_iter().with_min_len(maps_per_task).map(score).collect::<Result<_>>()?;
     drop(bar);

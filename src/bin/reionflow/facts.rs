@@ -16,8 +16,8 @@ pub struct Facts {
     #[arg(long, value_name = "mK|K", value_parser = checked("unit"))]
     unit: Option<String>,
     /// A setting of the simulation: h, omega_b_h2, n_s, version=3|4, gradient=on|off, refinement or node_step
-    #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',', value_parser = setting)]
-    set: Vec<(String, String)>,
+    #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',', value_parser = parse_setting)]
+    set: Vec<Stated>,
     /// The plane of a coeval box, or how many planes deeper to cut a lightcone [default: 0]
     #[arg(long, value_name = "N", value_parser = checked("slice"))]
     slice: Option<String>,
@@ -34,10 +34,16 @@ fn checked(name: &'static str) -> impl Fn(&str) -> Result<String> + Clone {
     move |text| Ok(Given::default().set(name, text).map(|()| text.into())?)
 }
 
-fn setting(text: &str) -> Result<(String, String)> {
+pub fn parse_setting(text: &str) -> Result<Stated> {
     let (name, value) = text.split_once('=').context("write NAME=VALUE, with a decimal point in a number")?;
-    Stated::default().set(name.trim(), value)?;
-    Ok((name.trim().into(), value.into()))
+    let mut stated = Stated::default();
+    stated.set(name.trim(), value)?;
+    Ok(stated)
+}
+
+/// The settings together. The last to state one counts.
+pub fn together(settings: &[Stated]) -> Stated {
+    settings.iter().rfold(Stated::default(), |all, one| all.or(one))
 }
 
 impl Facts {
@@ -45,11 +51,9 @@ impl Facts {
         let Self { redshifts, cell_size, unit, set, slice, axis, dataset } = self;
         let names = ["redshifts", "cell-size", "unit", "slice", "axis", "dataset"];
         let options = names.into_iter().zip([redshifts, cell_size, unit, slice, axis, dataset]);
-        let options = options.filter_map(|(name, text)| Some((name, text.as_ref()?)));
-        let mut given = Given::default();
-        options
-            .chain(set.iter().map(|(name, text)| (name.as_str(), text)))
-            .try_for_each(|(name, text)| given.set(name, text))?;
+        let mut options = options.filter_map(|(name, text)| Some((name, text.as_ref()?)));
+        let mut given = Given { stated: together(set), ..Given::default() };
+        options.try_for_each(|(name, text)| given.set(name, text))?;
         Ok(given)
     }
 }

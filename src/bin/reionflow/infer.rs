@@ -127,7 +127,8 @@ fn infer_each(model: &Model, device: &Device, options: &Options, common: &Common
 }
 
 pub fn run(options: &Options, common: &Common) -> Result<()> {
-    let (model, device) = (models::open(&common.model)?, common.open_device()?);
+    let model = models::open(&common.model)?;
+    let device = common.open_device(&model.network)?;
     if options.each {
         return infer_each(&model, &device, options, common);
     }

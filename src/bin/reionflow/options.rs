@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use burn::tensor::Device;
-use reionflow::observation::Stated;
+use reionflow::network::Network;
 use reionflow::posterior::MAX_DRAWS;
 
 #[derive(clap::Args)]
@@ -39,14 +39,20 @@ pub struct Draws {
     pub draws: Option<usize>,
 }
 
-pub fn parse_setting(text: &str) -> Result<Stated> {
-    let ((name, value), mut stated) = (text.split_once('=').context("expected NAME=VALUE")?, Stated::default());
-    stated.set(name.trim(), value)?;
-    Ok(stated)
-}
-
 impl Common {
-    pub fn open_device(&self) -> Result<Device> {
+    /// A network that doesn't suit a GPU runs on the CPU. Insisting on a GPU still fails if there is none.
+    pub fn open_device(&self, network: &Network) -> Result<Device> {
+        if network.suits_gpu() {
+            return self.open_any_device();
+        }
+        if self.device == DeviceChoice::Gpu {
+            self.open_any_device()?;
+            eprintln!("this model's weight draws are too cheap to send to the GPU; the CPU makes them");
+        }
+        Ok(Device::flex())
+    }
+
+    pub fn open_any_device(&self) -> Result<Device> {
         #[cfg(feature = "gpu")]
         let open = || pollster::block_on(reionflow::network::open_gpu(self.device == DeviceChoice::Gpu));
         #[cfg(not(feature = "gpu"))]

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::files::{print, write_quickly, write_whole};
 use crate::options::Common;
-use crate::progress;
+use crate::{facts, progress};
 
 /// The file in a dataset that says how it was simulated.
 pub const RECORD: &str = "simulation.json";
@@ -54,9 +54,8 @@ pub struct Options {
 }
 
 fn parse_setting(text: &str) -> Result<Stated> {
-    let ((name, value), mut stated) = (text.split_once('=').unwrap_or_default(), Stated::default());
-    ensure!(Stated::NAMES[..5].contains(&name), "expected h=X, omega_b_h2=X, n_s=X, version=3|4 or gradient=on|off");
-    stated.set(name, value)?;
+    let stated = facts::parse_setting(text)?;
+    ensure!(stated.refinement.or(stated.node_step).is_none(), "expected h, omega_b_h2, n_s, version or gradient");
     Ok(stated)
 }
 
@@ -75,12 +74,14 @@ pub struct Record {
 pub enum Boxes {
     /// The same settings for every box, and the paper's prior.
     Settings(Settings),
-    Varied { cells: Option<usize> },
+    Varied {
+        cells: Option<usize>,
+    },
 }
 
 impl Options {
     fn record(&self, seed: u64) -> Result<Record> {
-        let (paper, stated) = (Settings::default(), self.set.iter().rfold(Stated::default(), |all, one| all.or(one)));
+        let (paper, stated) = (Settings::default(), facts::together(&self.set));
         let settings = Settings {
             h: stated.h.unwrap_or(paper.h),
             omega_b_h2: stated.omega_b_h2.unwrap_or(paper.omega_b_h2),
@@ -113,16 +114,18 @@ enum Plan<'a> {
 impl<'a> Plan<'a> {
     fn draw(Record { boxes, seed, maps_per_box, .. }: &'a Record, number: u64) -> Self {
         match boxes {
-            Boxes::Settings(settings) => Self::Fixed(BoxPlan::draw(*seed, number, *maps_per_box, settings.cells), settings),
+            Boxes::Settings(settings) => {
+                Self::Fixed(BoxPlan::draw(*seed, number, *maps_per_box, settings.cells), settings)
+            }
             Boxes::Varied { cells } => Self::Varied(VariedBox::draw(*seed, number, *maps_per_box, *cells)),
         }
     }
 
     fn maps(&self) -> Vec<Planned> {
         match self {
-            Self::Fixed(plan, settings) => {
-                (0..plan.slices.len()).map(|i| (plan.parameters(i), Given::default(), settings.layout().shape())).collect()
-            }
+            Self::Fixed(plan, settings) => (0..plan.slices.len())
+                .map(|i| (plan.parameters(i), Given::default(), settings.layout().shape()))
+                .collect(),
             Self::Varied(plan) => plan
                 .maps
                 .iter()

@@ -64,7 +64,7 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
         learning_rate,
         seed: common.seed,
     };
-    let device = if common.device == DeviceChoice::Gpu { common.open_device()? } else { Device::flex() };
+    let device = if common.device == DeviceChoice::Gpu { common.open_any_device()? } else { Device::flex() };
     let bar = progress::bar(folder.dataset.labels.len(), "maps");
     let mut trainer = Trainer::new(&folder.dataset, recipe, &device, || bar.inc(1))?;
     drop(bar);
