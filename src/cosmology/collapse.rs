@@ -16,9 +16,13 @@ pub struct MassVariance {
 
 impl MassVariance {
     pub fn new(cosmology: &Cosmology, power: &PowerSpectrum) -> Self {
+        Self::from_sigma(cosmology, |radius_mpc| power.sigma(radius_mpc))
+    }
+
+    pub fn from_sigma(cosmology: &Cosmology, sigma: impl Fn(f64) -> f64) -> Self {
         let ln_sigma = (0..NODES).map(|node| {
             let mass = (FIRST_LN_MASS + node as f64 * LN_MASS_STEP).exp();
-            power.sigma((mass / cosmology.mass_within(1.0)).cbrt()).ln()
+            sigma((mass / cosmology.mass_within(1.0)).cbrt()).ln()
         });
         Self { cosmology: *cosmology, ln_sigma: ln_sigma.collect() }
     }

@@ -63,7 +63,17 @@ impl PowerSpectrum {
 
     /// The rms linear density today in a top hat.
     pub fn sigma(&self, radius_mpc: f64) -> f64 {
-        let variance = integrate(1e-5f64.ln(), 350f64.ln(), 4096, |ln_x| {
+        self.sigma_over([1e-5, 350.0], 4096, radius_mpc)
+    }
+
+    /// The same to a few parts in 10⁴, thirty times as fast.
+    pub fn quick_sigma(&self, radius_mpc: f64) -> f64 {
+        self.sigma_over([2e-3, 40.0], 128, radius_mpc)
+    }
+
+    /// From `low` to `high` in kR.
+    fn sigma_over(&self, [low, high]: [f64; 2], intervals: usize, radius_mpc: f64) -> f64 {
+        let variance = integrate(low.ln(), high.ln(), intervals, |ln_x| {
             let x = ln_x.exp();
             let k = x / radius_mpc;
             k.powi(3) * self.at(k) * top_hat(x).powi(2)

@@ -48,18 +48,19 @@ impl Geometry {
     /// The smallest that holds the layouts, of which there must be one.
     pub fn of(layouts: &[Layout]) -> Self {
         let span = |part: &dyn Fn(&Layout) -> f64| range(layouts.iter().map(part)).expect("there is a layout");
+        let hundredths = |value: f64| (value * 100.0).round() / 100.0;
         Self {
             cells: span(&|layout| layout.cells.min(MOST_CELLS) as f64).map(|cells| cells as usize),
-            cell_mpc: span(&|layout| layout.cell_mpc),
+            cell_mpc: span(&|layout| hundredths(layout.cell_mpc)),
             slices: span(&|layout| layout.redshifts.len() as f64).map(|count| count as usize),
-            redshifts: [span(&|layout| layout.redshifts[0])[0], span(&last_redshift)[1]],
+            redshifts: [span(&|layout| layout.redshifts[0])[0], span(&last_redshift)[1]].map(hundredths),
         }
     }
 
     fn judge(&self, map: &Layout) -> (bool, String) {
         let [low, high] = self.redshifts;
         let fits = (self.cells[0]..=self.cells[1]).contains(&map.cells.min(MOST_CELLS))
-            && within(map.cell_mpc, self.cell_mpc)
+            && (self.cell_mpc[0] - 0.005..=self.cell_mpc[1] + 0.005).contains(&map.cell_mpc)
             && (self.slices[0]..=self.slices[1]).contains(&map.redshifts.len())
             && map.redshifts.iter().all(|z| (low - REDSHIFT_TOLERANCE..=high + REDSHIFT_TOLERANCE).contains(z));
         let (slices, cell_mpc) =

@@ -1,13 +1,14 @@
 //! The excursion-set ionisation of slices that share a density field but not their sources.
 
+use std::collections::BTreeMap;
 use std::f64::consts::{SQRT_2, TAU};
 
 use fearless_simd::{f32x16, prelude::*};
 
 use super::butterflies::{Block, LANES};
 use super::fourier::Fourier;
-use super::{Settings, Slice};
-use crate::cosmology::{Cosmology, MassVariance, Version};
+use super::{Plane, Settings, Universe};
+use crate::cosmology::Version;
 use crate::numerics::special::{ROUNDER, erfc_positive, normal_quantile};
 use crate::numerics::vectorised;
 
@@ -18,14 +19,19 @@ const PRIMORDIAL_X_HI: f32 = 0.99982;
 const HISTOGRAM_BINS: usize = 2048;
 const MEAN_SOURCES: f32 = 5.0;
 
-/// The radii on which the density is filtered. The cell's own scale follows them, unfiltered.
-fn filter_radii_mpc(settings: &Settings) -> Vec<f64> {
-    let largest = LARGEST_BUBBLE_MPC.min(settings.cell_radius_mpc() * settings.cells as f64);
-    let ladder = |first: i32| {
-        (first..).map(|j| settings.cell_radius_mpc() * 1.1f64.powi(j)).take_while(move |&radius| radius < largest)
-    };
+/// The radii on which a universe's density is filtered, each with the largest squared mode number that its filter
+/// passes. The cell's own scale follows them, unfiltered.
+fn filters(settings: &Settings, universe: &Universe) -> Vec<(f64, usize)> {
+    let (cell_radius, box_mpc) = (universe.cell_radius_mpc(), settings.cells as f64 * universe.cell_mpc);
+    let largest = LARGEST_BUBBLE_MPC.min(cell_radius * settings.cells as f64);
+    let bound = |radius: f64| (box_mpc / (TAU * 0.413566994 * radius)).powi(2) as usize;
+    let rung = |j: i32| cell_radius * 1.1f64.powi(j);
+    let ladder = |first: i32| (first..).map(rung).take_while(|&radius| radius < largest).map(|radius| (radius, bound(radius)));
+    // Twins share the nearest rung's filter for the largest bubbles, where each would need its own transform.
+    let own = universe.cell_mpc == settings.cell_mpc;
+    let last = if own { largest } else { rung((largest / cell_radius).log(1.1).round() as i32) };
     match settings.version {
-        Version::V3 => ladder(2).chain([largest]).collect(),
+        Version::V3 => ladder(2).chain([(largest, bound(last))]).collect(),
         Version::V4 => ladder(1).collect(),
     }
 }
@@ -96,58 +102,63 @@ impl Histogram {
 }
 
 /// One slice's sources at one redshift.
-struct Sources {
-    slice: Slice,
+struct Sources<'a> {
+    plane: Plane<'a>,
     min_mass: f64,
     collapsed: f64,
 }
 
-/// The ionisation of one box at one redshift.
+/// The ionisation of one box's planes at one epoch.
 pub struct Ionisation<'a> {
     pub settings: &'a Settings,
-    pub cosmology: &'a Cosmology,
-    pub variance: &'a MassVariance,
     pub fourier: &'a Fourier,
     pub source_counts: &'a [u8],
-    pub z: f64,
 }
 
 impl Ionisation<'_> {
-    /// x_HI as `[x][y]` for each slice, from δ and its spectrum. `slabs` and `filtered` are working space.
+    /// x_HI as `[x][y]` for each plane, from δ and its spectrum. `slabs` and `filtered` are working space.
     pub fn neutral_fractions(
         &self,
-        slices: &[Slice],
+        planes: &[Plane],
         density: &[f32],
         spectrum: &[Block],
         slabs: &mut [Block],
         filtered: &mut [f32],
     ) -> Vec<Vec<f32>> {
-        let (n, threshold) = (self.fourier.n, self.cosmology.collapse_threshold());
-        let mut maps = vec![vec![PRIMORDIAL_X_HI; n * n]; slices.len()];
-        let sources = slices.iter().map(|&slice| {
-            let min_mass = self.cosmology.virial_mass(10f64.powf(slice.log10_tvir), self.z);
-            Sources { slice, min_mass, collapsed: self.variance.collapsed_fraction(min_mass, self.z) }
+        let Some(first) = planes.first() else { return Vec::new() };
+        let (n, threshold) = (self.fourier.n, first.universe.cosmology.collapse_threshold());
+        let mut maps = vec![vec![PRIMORDIAL_X_HI; n * n]; planes.len()];
+        let sources = planes.iter().map(|&plane| {
+            let Universe { cosmology, variance, .. } = plane.universe;
+            let min_mass = cosmology.virial_mass(10f64.powf(plane.slice.log10_tvir), plane.z);
+            Sources { plane, min_mass, collapsed: variance.collapsed_fraction(min_mass, plane.z) }
         });
         let mut shining: Vec<_> =
-            sources.zip(&mut maps).filter(|(each, _)| each.slice.zeta * each.collapsed >= 1e-5).collect();
+            sources.zip(&mut maps).filter(|(each, _)| each.plane.slice.zeta * each.collapsed >= 1e-5).collect();
+        let mut users = BTreeMap::<usize, Vec<(usize, f64)>>::new();
+        for (index, (sources, _)) in shining.iter().enumerate() {
+            for (radius, bound) in filters(self.settings, sources.plane.universe) {
+                users.entry(bound).or_default().push((index, radius));
+            }
+        }
 
         let histogram = Histogram::new(self.fourier, density, threshold as f32);
         for (sources, map) in &mut shining {
             self.ionise_within_cells(sources, &histogram, density, map);
         }
-        for radius in filter_radii_mpc(self.settings) {
-            let bound = (self.settings.box_mpc() / (TAU * 0.413566994 * radius)).powi(2) as usize;
+        for (bound, users) in users {
             let (limit, per_cell) = (bound as f32, 1.0 / n.pow(3) as f32);
             let sharp_k = |x: f32, y: f32, z: f32| if x * x + y * y + z * z <= limit { per_cell } else { 0.0 };
             self.fourier.inverse(spectrum, bound, slabs, filtered, sharp_k);
             let histogram = Histogram::new(self.fourier, filtered, threshold as f32);
-            for (sources, map) in &mut shining {
+            for (index, radius) in users {
+                let (sources, map) = &mut shining[index];
                 let Some((width, normalisation)) = self.scale(sources, radius, &histogram) else { continue };
-                let efficiency = sources.slice.zeta * normalisation;
+                let efficiency = sources.plane.slice.zeta * normalisation;
                 if efficiency > 1.0 {
                     let barrier = (threshold + width * normal_quantile(0.5 / efficiency) / SQRT_2) as f32;
                     let barrier = if barrier < DENSITY_FLOOR { f32::NEG_INFINITY } else { barrier };
-                    vectorised!(_ => for (row, deltas) in map.chunks_mut(n).zip(self.fourier.rows_at(filtered, sources.slice.depth)) {
+                    vectorised!(_ => for (row, deltas) in map.chunks_mut(n).zip(self.fourier.rows_at(filtered, sources.plane.slice.depth)) {
                         for (x_hi, delta) in row.iter_mut().zip(deltas) {
                             *x_hi = if *delta > barrier { 0.0 } else { *x_hi };
                         }
@@ -160,26 +171,27 @@ impl Ionisation<'_> {
 
     /// The width w_R and the normalisation a_R, unless the scale is too small to hold a source.
     fn scale(&self, sources: &Sources, radius_mpc: f64, histogram: &Histogram) -> Option<(f64, f64)> {
-        let [halo, region] =
-            [sources.min_mass, self.cosmology.mass_within(radius_mpc)].map(|mass| self.variance.sigma(mass));
+        let Universe { cosmology, variance, .. } = sources.plane.universe;
+        let [halo, region] = [sources.min_mass, cosmology.mass_within(radius_mpc)].map(|mass| variance.sigma(mass));
         (halo > region).then(|| {
-            let width = self.cosmology.growth(self.z) * (2.0 * (halo * halo - region * region)).sqrt();
+            let width = cosmology.growth(sources.plane.z) * (2.0 * (halo * halo - region * region)).sqrt();
             (width, sources.collapsed / histogram.mean_collapse(width).max(1e-7))
         })
     }
 
     /// The last scale: each cell is ionised wholly or in part by the sources inside it.
     fn ionise_within_cells(&self, sources: &Sources, histogram: &Histogram, density: &[f32], map: &mut [f32]) {
-        let (n, radius, depth) = (self.fourier.n, self.settings.cell_radius_mpc(), sources.slice.depth);
+        let universe = sources.plane.universe;
+        let (n, radius, depth) = (self.fourier.n, universe.cell_radius_mpc(), sources.plane.slice.depth);
         let Some((width, normalisation)) = self.scale(sources, radius, histogram) else { return map.fill(1.0) };
-        let haloes_per_cell = self.cosmology.mass_within(radius) / sources.min_mass;
+        let haloes_per_cell = universe.cosmology.mass_within(radius) / sources.min_mass;
         let discrete_below = if self.settings.version == Version::V3 { MEAN_SOURCES.into() } else { f64::NEG_INFINITY };
         let constants = [
-            self.cosmology.collapse_threshold(),
+            universe.cosmology.collapse_threshold(),
             1.0 / width,
             normalisation,
             haloes_per_cell,
-            sources.slice.zeta,
+            sources.plane.slice.zeta,
             discrete_below,
         ]
         .map(|x| x as f32);

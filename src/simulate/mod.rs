@@ -5,13 +5,16 @@
 
 mod butterflies;
 mod density;
+mod dice;
 mod fourier;
 mod initial;
 mod ionisation;
 mod settings;
 mod simulator;
+mod universe;
 mod variety;
 
 pub use settings::{BoxPlan, Settings, SettingsError, Slice};
 pub use simulator::{Gradient, Plane, Simulator};
+pub use universe::{Twin, Universe};
 pub use variety::{VariedBox, VariedMap};

@@ -8,6 +8,7 @@ use crate::parameters::Parameter;
 
 /// The largest initial grid: it needs about 10 GB.
 const MAX_FINE_CELLS: usize = 768;
+pub(super) const RADIUS_PER_CELL: f64 = 0.620350491;
 
 /// All that is the same for every box of a run. The default is the paper's set-up.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -102,7 +103,7 @@ impl Settings {
 
     /// The radius of the sphere with a cell's volume.
     pub(super) fn cell_radius_mpc(&self) -> f64 {
-        0.620350491 * self.cell_mpc
+        RADIUS_PER_CELL * self.cell_mpc
     }
 }
 

@@ -7,8 +7,8 @@ use super::density::evolve;
 use super::fourier::ALL_MODES;
 use super::initial::InitialConditions;
 use super::ionisation::{Ionisation, source_counts};
-use super::{BoxPlan, Settings, SettingsError, Slice};
-use crate::cosmology::{Cosmology, MassVariance, PowerSpectrum};
+use super::{BoxPlan, Settings, SettingsError, Slice, Universe};
+use crate::cosmology::{Cosmology, PowerSpectrum};
 use crate::numerics::random::Key;
 use crate::numerics::special::polynomial;
 
@@ -36,11 +36,14 @@ pub enum Gradient {
 }
 
 /// One slice at one of the settings' redshifts.
-#[derive(Clone, Copy, Debug)]
-pub struct Plane {
+#[derive(Clone, Copy)]
+pub struct Plane<'a> {
     pub epoch: usize,
     pub slice: Slice,
     pub gradient: Gradient,
+    /// The box's own universe and the epoch's redshift, or a twin's.
+    pub universe: &'a Universe,
+    pub z: f64,
 }
 
 /// One thread's grids.
@@ -85,16 +88,21 @@ impl Simulator {
     }
 
     fn stacks(&self, cosmology: &Cosmology, slices: &[Slice]) -> Vec<Vec<f32>> {
-        let (gradient, epochs) = (self.settings.coeval_gradient(), self.settings.redshifts.len());
-        let planes = slices.iter().flat_map(|&slice| (0..epochs).map(move |epoch| Plane { epoch, slice, gradient }));
+        let (universe, epochs) = (&Universe::new(cosmology, self.settings.cell_mpc), self.settings.redshifts.len());
+        let planes = slices.iter().flat_map(|&slice| (0..epochs).map(move |epoch| self.plane(universe, epoch, slice)));
         self.brightness(cosmology, &planes.collect::<Vec<_>>()).par_chunks(epochs).map(interleave).collect()
+    }
+
+    fn plane<'a>(&self, universe: &'a Universe, epoch: usize, slice: Slice) -> Plane<'a> {
+        Plane { epoch, slice, gradient: self.settings.coeval_gradient(), universe, z: self.settings.redshifts[epoch] }
     }
 
     /// The brightness in mK of each plane of the box last drawn, as `[x][y]`.
     pub fn brightness(&self, cosmology: &Cosmology, planes: &[Plane]) -> Vec<Vec<f32>> {
         let at = |epoch: usize| planes.iter().filter(move |plane| plane.epoch == epoch);
         let mut epochs = self.each_epoch(cosmology, |epoch, ionisation, work| {
-            self.shine(ionisation, &at(epoch).copied().collect::<Vec<_>>(), work).into_iter()
+            let growth_rate = cosmology.growth_rate(self.settings.redshifts[epoch]);
+            self.shine(ionisation, growth_rate, &at(epoch).copied().collect::<Vec<_>>(), work).into_iter()
         });
         planes.iter().map(|plane| epochs[plane.epoch].next().expect("every plane has a map")).collect()
     }
@@ -104,9 +112,11 @@ impl Simulator {
         let n = self.settings.cells;
         let whole_box = |&[zeta, log10_tvir]: &[f64; 2]| (0..n).map(move |depth| Slice { depth, zeta, log10_tvir });
         let slices: Vec<Slice> = sources.iter().flat_map(whole_box).collect();
-        self.each_epoch(cosmology, |_, ionisation, work| {
+        let universe = Universe::new(cosmology, self.settings.cell_mpc);
+        self.each_epoch(cosmology, |epoch, ionisation, work| {
+            let planes: Vec<Plane> = slices.iter().map(|&slice| self.plane(&universe, epoch, slice)).collect();
             let Workspace { density, filtered, spectrum, slabs, .. } = work;
-            let maps = ionisation.neutral_fractions(&slices, density, spectrum, slabs, filtered);
+            let maps = ionisation.neutral_fractions(&planes, density, spectrum, slabs, filtered);
             let mean = |maps: &[Vec<f32>]| maps.iter().flatten().copied().map(f64::from).sum::<f64>() / n.pow(3) as f64;
             maps.chunks(n).map(mean).collect()
         })
@@ -118,7 +128,6 @@ impl Simulator {
         cosmology: &Cosmology,
         observe: impl Fn(usize, &Ionisation, &mut Workspace) -> T + Sync,
     ) -> Vec<T> {
-        let variance = &MassVariance::new(cosmology, &PowerSpectrum::new(cosmology));
         let (settings, fourier, observe) = (&self.settings, &self.initial.coarse, &observe);
         let share = settings.redshifts.len().div_ceil(rayon::current_num_threads());
         let epochs = settings.redshifts.par_chunks(share).enumerate().flat_map_iter(|(chunk, redshifts)| {
@@ -134,21 +143,20 @@ impl Simulator {
                 evolve(&self.initial, cosmology, z, &mut work.mass, &mut work.density);
                 fourier.forward(&work.density, &mut work.slabs, &mut work.spectrum);
                 let source_counts = &self.source_counts;
-                observe(epoch, &Ionisation { settings, cosmology, variance, fourier, source_counts, z }, &mut work)
+                observe(epoch, &Ionisation { settings, fourier, source_counts }, &mut work)
             })
         });
         epochs.collect()
     }
 
-    /// T = T₀(z) x_HI (1 + δ)/(1 + G) for planes of one redshift.
-    fn shine(&self, ionisation: &Ionisation, planes: &[Plane], work: &mut Workspace) -> Vec<Vec<f32>> {
-        let (&Ionisation { cosmology, fourier, z, .. }, n) = (ionisation, self.settings.cells);
+    /// T = T₀(z) x_HI (1 + δ)/(1 + G) for planes of one epoch.
+    fn shine(&self, ionisation: &Ionisation, growth_rate: f64, planes: &[Plane], work: &mut Workspace) -> Vec<Vec<f32>> {
+        let (fourier, n) = (ionisation.fourier, self.settings.cells);
         let Workspace { density, filtered, spectrum, slabs, .. } = work;
-        let slices: Vec<Slice> = planes.iter().map(|plane| plane.slice).collect();
-        let mut maps = ionisation.neutral_fractions(&slices, density, spectrum, slabs, filtered);
+        let mut maps = ionisation.neutral_fractions(planes, density, spectrum, slabs, filtered);
 
-        let (gradient, neutral_mk) = (filtered, cosmology.neutral_brightness_mk(z) as f32);
-        let (scale, nyquist) = (-cosmology.growth_rate(z) as f32 / n.pow(3) as f32, (n / 2) as f32);
+        let gradient = filtered;
+        let (scale, nyquist) = (-growth_rate as f32 / n.pow(3) as f32, (n / 2) as f32);
         let spectral = |x: f32, y: f32, z: f32| {
             if z < nyquist { scale * z * z / (x * x + y * y + z * z).max(1.0) } else { 0.0 }
         };
@@ -161,7 +169,8 @@ impl Simulator {
                 Gradient::Spectral => fourier.inverse(spectrum, ALL_MODES, slabs, gradient, spectral),
                 Gradient::Differenced => fourier.inverse(spectrum, ALL_MODES, slabs, gradient, differenced),
             }
-            for (map, Plane { slice, .. }) in maps.iter_mut().zip(planes).filter(|(_, plane)| plane.gradient == kind) {
+            for (map, Plane { slice, universe, z, .. }) in maps.iter_mut().zip(planes).filter(|(_, plane)| plane.gradient == kind) {
+                let neutral_mk = universe.cosmology.neutral_brightness_mk(*z) as f32;
                 let fields = fourier.rows_at(density, slice.depth).zip(fourier.rows_at(gradient, slice.depth));
                 for (row, (deltas, gradients)) in map.chunks_mut(n).zip(fields) {
                     for (cell, (delta, gradient)) in row.iter_mut().zip(deltas.iter().zip(gradients)) {

@@ -23,7 +23,7 @@ use crate::models::{example, shipped};
 /// Maps of sixteen small boxes, from a seed that no model has seen.
 static FRESH: LazyLock<Vec<(Label, Observation)>> = LazyLock::new(|| {
     let maps = (0..16).flat_map(|number| {
-        let plan = VariedBox::draw(100, number as u64, 32, Some(64));
+        let plan = VariedBox::draw(100, number as u64, 32, Some(64), false);
         plan.run().unwrap().into_iter().zip(plan.maps).map(move |(brightness_mk, map)| {
             let given = map.given;
             let layout = Layout { cells: map.side, cell_mpc: given.cell_mpc.unwrap(), redshifts: given.redshifts };

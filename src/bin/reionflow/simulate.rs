@@ -33,6 +33,9 @@ pub struct Options {
     /// Draw from the general model's prior, and vary the settings, redshifts and sizes as users do
     #[arg(long, conflicts_with_all = ["refinement", "cell_size", "redshifts", "set"])]
     vary: bool,
+    /// Rescale each map to a cosmology of its own, as a training set needs
+    #[arg(long, requires = "vary")]
+    twins: bool,
     /// Cells along a side of a box [default: 128, or 64 to 128 with --vary]
     #[arg(long, value_name = "N")]
     cells: Option<usize>,
@@ -76,6 +79,8 @@ pub enum Boxes {
     Settings(Settings),
     Varied {
         cells: Option<usize>,
+        #[serde(default)]
+        twins: bool,
     },
 }
 
@@ -96,7 +101,7 @@ impl Options {
         settings.check()?;
         let (maps_per_box, half) = (self.maps_per_box as usize, self.half);
         Ok(if self.vary {
-            Record { boxes: Boxes::Varied { cells: self.cells }, seed, maps_per_box, half }
+            Record { boxes: Boxes::Varied { cells: self.cells, twins: self.twins }, seed, maps_per_box, half }
         } else {
             Record { maps_per_box: maps_per_box.min(settings.cells), boxes: Boxes::Settings(settings), seed, half }
         })
@@ -108,7 +113,7 @@ type Planned = (Vec<f64>, Given, [usize; 3]);
 
 enum Plan<'a> {
     Fixed(BoxPlan, &'a Settings),
-    Varied(VariedBox),
+    Varied(Box<VariedBox>),
 }
 
 impl<'a> Plan<'a> {
@@ -117,7 +122,7 @@ impl<'a> Plan<'a> {
             Boxes::Settings(settings) => {
                 Self::Fixed(BoxPlan::draw(*seed, number, *maps_per_box, settings.cells), settings)
             }
-            Boxes::Varied { cells } => Self::Varied(VariedBox::draw(*seed, number, *maps_per_box, *cells)),
+            Boxes::Varied { cells, twins } => Self::Varied(VariedBox::draw(*seed, number, *maps_per_box, *cells, *twins).into()),
         }
     }
 
