@@ -26,7 +26,8 @@ fn filters(settings: &Settings, universe: &Universe) -> Vec<(f64, usize)> {
     let largest = LARGEST_BUBBLE_MPC.min(cell_radius * settings.cells as f64);
     let bound = |radius: f64| (box_mpc / (TAU * 0.413566994 * radius)).powi(2) as usize;
     let rung = |j: i32| cell_radius * 1.1f64.powi(j);
-    let ladder = |first: i32| (first..).map(rung).take_while(|&radius| radius < largest).map(|radius| (radius, bound(radius)));
+    let ladder =
+        |first: i32| (first..).map(rung).take_while(|&radius| radius < largest).map(|radius| (radius, bound(radius)));
     // Twins share the nearest rung's filter for the largest bubbles, where each would need its own transform.
     let own = universe.cell_mpc == settings.cell_mpc;
     let last = if own { largest } else { rung((largest / cell_radius).log(1.1).round() as i32) };

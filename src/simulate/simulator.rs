@@ -150,7 +150,13 @@ impl Simulator {
     }
 
     /// T = T₀(z) x_HI (1 + δ)/(1 + G) for planes of one epoch.
-    fn shine(&self, ionisation: &Ionisation, growth_rate: f64, planes: &[Plane], work: &mut Workspace) -> Vec<Vec<f32>> {
+    fn shine(
+        &self,
+        ionisation: &Ionisation,
+        growth_rate: f64,
+        planes: &[Plane],
+        work: &mut Workspace,
+    ) -> Vec<Vec<f32>> {
         let (fourier, n) = (ionisation.fourier, self.settings.cells);
         let Workspace { density, filtered, spectrum, slabs, .. } = work;
         let mut maps = ionisation.neutral_fractions(planes, density, spectrum, slabs, filtered);
@@ -169,7 +175,9 @@ impl Simulator {
                 Gradient::Spectral => fourier.inverse(spectrum, ALL_MODES, slabs, gradient, spectral),
                 Gradient::Differenced => fourier.inverse(spectrum, ALL_MODES, slabs, gradient, differenced),
             }
-            for (map, Plane { slice, universe, z, .. }) in maps.iter_mut().zip(planes).filter(|(_, plane)| plane.gradient == kind) {
+            for (map, Plane { slice, universe, z, .. }) in
+                maps.iter_mut().zip(planes).filter(|(_, plane)| plane.gradient == kind)
+            {
                 let neutral_mk = universe.cosmology.neutral_brightness_mk(*z) as f32;
                 let fields = fourier.rows_at(density, slice.depth).zip(fourier.rows_at(gradient, slice.depth));
                 for (row, (deltas, gradients)) in map.chunks_mut(n).zip(fields) {

@@ -56,7 +56,8 @@ impl Twin {
         let steepening = (slope(&self.power, start + 0.1) - slope(&self.power, start - 0.1)) / 0.2;
         let cell_mpc = (0..3).fold(start, |ln_cell, _| ln_cell - (slope(&power, ln_cell) - goal) / steepening).exp();
 
-        let ratio = self.power.quick_sigma(AMPLITUDE_RADIUS * self.cell_mpc) / power.quick_sigma(AMPLITUDE_RADIUS * cell_mpc);
+        let ratio =
+            self.power.quick_sigma(AMPLITUDE_RADIUS * self.cell_mpc) / power.quick_sigma(AMPLITUDE_RADIUS * cell_mpc);
         // Growth is nearly 1/(1 + z).
         let redshift = |&z: &f64| {
             let growth = ratio * self.cosmology.growth(z);

@@ -54,7 +54,8 @@ pub struct VariedBox {
 
 /// h, Ωb h² and n_s.
 fn nuisances(dice: &mut Dice) -> [f64; 3] {
-    [([0.67, 0.70], 4), ([0.0219, 0.0227], 5), ([0.96, 0.97], 4)].map(|(range, decimals)| rounded(dice.between(range), decimals))
+    [([0.67, 0.70], 4), ([0.0219, 0.0227], 5), ([0.96, 0.97], 4)]
+        .map(|(range, decimals)| rounded(dice.between(range), decimals))
 }
 
 fn box_redshifts(dice: &mut Dice, nodes: bool, twins: bool) -> Vec<f64> {
@@ -95,13 +96,18 @@ impl VariedBox {
             cells: cells.unwrap_or(usual_cells),
             refinement: dice.pick(&[(2, 30), (3, 52), (4, 18)]),
             // Both ends are in use, and the middle is 21cmFAST's default.
-            cell_mpc: if dice.chance(0.35) { 1.5 } else { rounded(dice.scale([0.97, 2.56]).clamp(CELL_MPC[0], CELL_MPC[1]), 3) },
+            cell_mpc: if dice.chance(0.35) {
+                1.5
+            } else {
+                rounded(dice.scale([0.97, 2.56]).clamp(CELL_MPC[0], CELL_MPC[1]), 3)
+            },
             redshifts,
             version: dice.pick(&[(Version::V3, 50), (Version::V4, 50)]),
             gradient: true,
         };
         let count = (most_maps * settings.cells.min(LARGEST_SIDE).pow(2)).div_ceil(LARGEST_SIDE.pow(2));
-        let original = Twin::original(settings.cosmology(sigma8, omega_m), settings.cell_mpc, settings.redshifts.clone());
+        let original =
+            Twin::original(settings.cosmology(sigma8, omega_m), settings.cell_mpc, settings.redshifts.clone());
         let mut plan = Self { settings, original, noise: key.child(1), nodes, twins, maps: Vec::new() };
         plan.maps = (0..count).into_par_iter().map(|map| plan.map(Dice(key.child(2).child(map as u64), 0))).collect();
         plan
@@ -114,7 +120,8 @@ impl VariedBox {
     fn twin(&self, dice: &mut Dice) -> Twin {
         let (own, prior) = (self.original.cosmology, Parameter::general());
         loop {
-            let [sigma8, omega_m] = [(0, own.sigma8), (1, own.omega_m)].map(|(i, own)| dice.near(own, TWIN_REACH[i], prior[i].prior));
+            let [sigma8, omega_m] =
+                [(0, own.sigma8), (1, own.omega_m)].map(|(i, own)| dice.near(own, TWIN_REACH[i], prior[i].prior));
             let [h, omega_b_h2, n_s] = nuisances(dice);
             let mut twin = self.original.in_cosmology(Cosmology { sigma8, omega_m, h, omega_b_h2, n_s, ..own });
             twin.redshifts.iter_mut().for_each(|z| *z = rounded(*z, 5));
@@ -206,7 +213,13 @@ impl VariedBox {
             let (universe, seen) = (universe.as_ref().unwrap_or(&own), map.twin.as_ref().unwrap_or(&self.original));
             map.slices.iter().flat_map(move |Blend { depth, parts }| {
                 let slice = Slice { depth: *depth, zeta: map.parameters[2], log10_tvir: map.parameters[3] };
-                let plane = move |epoch: usize| Plane { epoch, slice, gradient: map.gradient, universe, z: seen.redshifts[epoch] };
+                let plane = move |epoch: usize| Plane {
+                    epoch,
+                    slice,
+                    gradient: map.gradient,
+                    universe,
+                    z: seen.redshifts[epoch],
+                };
                 parts.iter().map(move |&(epoch, _)| plane(epoch))
             })
         });

@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use reionflow::cosmology::{MassVariance, PowerSpectrum, Version};
-use reionflow::simulate::{BoxPlan, Settings, Simulator, Slice};
+use reionflow::simulate::{BoxPlan, Gradient, Plane, Settings, Simulator, Slice, Twin};
 
 use crate::{fixture, read_array, read_json};
 
@@ -106,4 +106,50 @@ fn a_box_is_the_same_whatever_the_threads_and_the_boxes_before_it() {
     };
     assert_eq!(last_box(1, &[1]), last_box(3, &[0, 1]));
     assert_ne!(last_box(1, &[1]), last_box(1, &[0]));
+}
+
+/// Both boxes start from the same white noise, so they can be compared cell by cell.
+#[test]
+fn a_twin_matches_a_simulation_of_its_own() {
+    let settings = Settings { cells: 32, refinement: 2, redshifts: vec![7.5, 10.0], ..Settings::default() };
+    let plan = BoxPlan { sigma8: 0.75, omega_m: 0.25, ..BoxPlan::draw(0, 0, 0, 32) };
+    let mut simulator = Simulator::new(settings.clone()).unwrap();
+    let cosmology = simulator.draw(plan.sigma8, plan.omega_m, plan.noise);
+    let other = Settings { h: 0.695, omega_b_h2: 0.0225, n_s: 0.961, ..settings.clone() };
+    let twin =
+        Twin::original(cosmology, settings.cell_mpc, settings.redshifts).in_cosmology(other.cosmology(0.8, 0.275));
+    assert!(twin.cell_mpc < 1.3 && twin.redshifts[0] > 8.0);
+
+    let (universe, slices) =
+        (&twin.universe(), Vec::from_iter((0..32).map(|depth| Slice { depth, zeta: 40.0, log10_tvir: 4.7 })));
+    let own = Settings { cell_mpc: twin.cell_mpc, redshifts: twin.redshifts.clone(), ..other };
+    let stacks = Simulator::new(own)
+        .unwrap()
+        .run(&BoxPlan { sigma8: 0.8, omega_m: 0.275, slices: slices.clone(), ..plan })
+        .concat();
+    for (epoch, &z) in twin.redshifts.iter().enumerate() {
+        let planes: Vec<Plane> =
+            slices.iter().map(|&slice| Plane { epoch, slice, gradient: Gradient::Spectral, universe, z }).collect();
+        let moments = |cells: &[f32]| {
+            let mean =
+                |of: &dyn Fn(f64) -> f64| cells.iter().map(|&cell| of(cell.into())).sum::<f64>() / cells.len() as f64;
+            [mean(&|cell| cell), mean(&|cell| cell * cell).sqrt(), mean(&|cell| f64::from(cell > 0.0))]
+        };
+        let (ours, exact) = (
+            simulator.brightness(&cosmology, &planes).concat(),
+            Vec::from_iter(stacks[epoch..].iter().step_by(2).copied()),
+        );
+        let misses: Vec<f32> = ours.iter().zip(&exact).map(|(a, b)| (a - b).abs()).collect();
+        println!(
+            "twin at z = {z:.2}: {:?} against {:?}, {:.3} mK apart",
+            moments(&ours),
+            moments(&exact),
+            moments(&misses)[0]
+        );
+        assert!(moments(&misses)[0] < 0.2 && (0.1..0.99).contains(&moments(&exact)[2]));
+        assert!(moments(&ours).iter().zip(moments(&exact)).all(|(ours, exact)| (ours / exact - 1.0).abs() < 0.01));
+    }
+    for radius in [0.1, 1.0, 15.0] {
+        assert!((twin.power.quick_sigma(radius) / twin.power.sigma(radius) - 1.0).abs() < 2e-4);
+    }
 }

@@ -122,7 +122,9 @@ impl<'a> Plan<'a> {
             Boxes::Settings(settings) => {
                 Self::Fixed(BoxPlan::draw(*seed, number, *maps_per_box, settings.cells), settings)
             }
-            Boxes::Varied { cells, twins } => Self::Varied(VariedBox::draw(*seed, number, *maps_per_box, *cells, *twins).into()),
+            Boxes::Varied { cells, twins } => {
+                Self::Varied(VariedBox::draw(*seed, number, *maps_per_box, *cells, *twins).into())
+            }
         }
     }
 
