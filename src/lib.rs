@@ -29,6 +29,7 @@ pub mod diagnostics;
 pub mod export;
 pub mod flow;
 pub mod formats;
+pub mod history;
 pub mod kernels;
 pub mod model;
 pub mod network;

@@ -7,6 +7,18 @@ const FIRST_LN_MASS: f64 = 6.0 * LN_10;
 const LN_MASS_STEP: f64 = LN_10 / 6.0;
 const NODES: usize = 67;
 
+/// The share of matter in haloes for each unit of ln ν: Sheth & Tormen with Jenkins et al.'s coefficients.
+pub fn multiplicity(nu: f64) -> f64 {
+    0.353 * FRAC_2_PI.sqrt() * (1.0 + nu.powf(-0.35)) * nu * (-nu * nu / 2.0).exp()
+}
+
+impl Cosmology {
+    /// ν σ(M), where ν is the argument of `multiplicity`.
+    pub fn halo_barrier(&self, z: f64) -> f64 {
+        0.73f64.sqrt() * self.collapse_threshold() / self.growth(z)
+    }
+}
+
 /// σ(M), tabulated from 10⁶ to 10¹⁷ solar masses, and the collapsed fraction that follows from it.
 #[derive(Clone, Debug)]
 pub struct MassVariance {
@@ -43,13 +55,12 @@ impl MassVariance {
         self.interpolate(mass.ln()).0.exp()
     }
 
-    /// The fraction of matter in haloes above `min_mass`: Sheth & Tormen with Jenkins et al.'s coefficients.
+    /// The fraction of matter in haloes above `min_mass`.
     pub fn collapsed_fraction(&self, min_mass: f64, z: f64) -> f64 {
-        let barrier = 0.73f64.sqrt() * self.cosmology.collapse_threshold() / self.cosmology.growth(z);
+        let barrier = self.cosmology.halo_barrier(z);
         integrate(min_mass.ln(), 16.0 * LN_10, 192, |ln_mass| {
             let (ln_sigma, slope) = self.interpolate(ln_mass);
-            let nu = barrier / ln_sigma.exp();
-            0.353 * FRAC_2_PI.sqrt() * (1.0 + nu.powf(-0.35)) * nu * (-nu * nu / 2.0).exp() * slope.abs()
+            multiplicity(barrier / ln_sigma.exp()) * slope.abs()
         })
     }
 }

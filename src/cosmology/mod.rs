@@ -7,5 +7,5 @@ mod collapse;
 mod power;
 
 pub use background::{Cosmology, Version};
-pub use collapse::MassVariance;
+pub use collapse::{MassVariance, multiplicity};
 pub use power::{PowerSpectrum, top_hat};

@@ -102,7 +102,7 @@ impl Settings {
     }
 
     /// The radius of the sphere with a cell's volume.
-    pub(super) fn cell_radius_mpc(&self) -> f64 {
+    pub(crate) fn cell_radius_mpc(&self) -> f64 {
         RADIUS_PER_CELL * self.cell_mpc
     }
 }
