@@ -37,9 +37,9 @@ fn simulate(version: Version, key: Key) -> Result<Vec<Point>> {
     };
     let (sigma8, omega_m, sources) = (draw(key, 5, [0.6, 0.9]), draw(key, 6, [0.2, 0.4]), Sources::new(&settings));
     let epochs = |[zeta, log10_tvir]: [f64; 2]| sources.epochs([sigma8, omega_m, zeta, log10_tvir]);
-    let mut candidates = (1..).map(|number| key.child(number)).map(|key| {
-        [draw(key, 0, [10.0, 100f64].map(f64::ln)).exp(), draw(key, 1, [4.4, 5.6])]
-    });
+    let mut candidates = (1..)
+        .map(|number| key.child(number))
+        .map(|key| [draw(key, 0, [10.0, 100f64].map(f64::ln)).exp(), draw(key, 1, [4.4, 5.6])]);
     let first = candidates.next().context("the candidates are endless")?;
     let first_epochs = epochs(first);
     let redshift = |photons: f64| (0..3500).map(|i| f64::from(i) / 100.0).find(|&z| first_epochs(z).photons < photons);

@@ -38,7 +38,8 @@ pub struct Sources {
 
 impl Sources {
     pub fn new(settings: &Settings) -> Self {
-        let (ln_radii, ln_omegas) = (Interpolant::nodes(RADIUS_MPC.map(f64::ln)), Interpolant::nodes(OMEGA_M.map(f64::ln)));
+        let (ln_radii, ln_omegas) =
+            (Interpolant::nodes(RADIUS_MPC.map(f64::ln)), Interpolant::nodes(OMEGA_M.map(f64::ln)));
         let spectra = ln_omegas.map(|ln_omega| PowerSpectrum::new(&settings.cosmology(1.0, ln_omega.exp())));
         let ln_sigma = ln_radii.map(|ln_radius| {
             Interpolant::through(ln_omegas, spectra.each_ref().map(|power| power.sigma(ln_radius.exp()).ln()))

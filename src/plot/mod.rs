@@ -3,7 +3,10 @@
 mod colours;
 mod corner;
 mod draw;
+mod history;
+mod pen;
 
 pub use colours::brightness_colour;
 pub use corner::Corner;
-pub use draw::FIGURE_SIDE;
+pub use history::HistoryPlot;
+pub use pen::FIGURE_SIDE;

@@ -2,9 +2,10 @@
 
 use serde::Serialize;
 
-use super::{Covariance, Inference};
+use super::{Covariance, Estimate, History, Inference, Scope};
 use crate::formats::Named;
-use crate::model::Check;
+use crate::model::{Check, Model};
+use crate::simulate::Settings;
 
 /// What an inference doesn't know about itself.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -14,21 +15,13 @@ pub struct Provenance {
     pub device: String,
     pub assumed: Vec<String>,
     pub checks: Vec<Check>,
+    pub scope: Scope,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct ModelName {
     pub name: String,
     pub sha256: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Estimate {
-    pub mean: f64,
-    pub std: f64,
-    pub mode: f64,
-    /// The shortest intervals that hold 0.68, 0.95 and 0.997.
-    pub intervals: Named<[f64; 2]>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -46,26 +39,16 @@ pub struct Report {
     pub parameters: Named<Estimate>,
     pub covariance: Covariance,
     pub correlation: Vec<Vec<f64>>,
+    /// Made once the inference is done.
+    #[serde(flatten)]
+    pub history: Option<History>,
     pub assumed: Vec<String>,
     pub checks: Vec<Check>,
 }
 
-impl Estimate {
-    /// The decimal places that show σ to two digits.
-    pub fn decimals(&self) -> usize {
-        (1.0 - self.std.log10().floor()).clamp(0.0, 12.0) as usize
-    }
-
-    pub fn format(&self, value: f64) -> String {
-        format!("{value:.*}", self.decimals())
-    }
-
-    /// The mean ± σ, and then each interval.
-    pub fn cells(&self) -> Vec<String> {
-        let intervals =
-            self.intervals.values().map(|&[low, high]| format!("{} – {}", self.format(low), self.format(high)));
-        [format!("{} ± {}", self.format(self.mean), self.format(self.std))].into_iter().chain(intervals).collect()
-    }
+/// The settings of the boxes that a model learnt from, if its card has one set. Otherwise they are the paper's.
+fn usual_settings(model: &Model) -> Settings {
+    serde_json::from_value(model.header.card.data["simulation"]["settings"].clone()).unwrap_or_default()
 }
 
 impl Report {
@@ -73,16 +56,10 @@ impl Report {
     pub const COLUMNS: [&str; 4] = ["mean ± σ", "68%", "95%", "99.7%"];
 
     /// The inference must have made its first update.
-    pub fn new(inference: &Inference, Provenance { file, device, assumed, checks }: Provenance) -> Self {
+    pub fn new(inference: &Inference, Provenance { file, device, assumed, checks, scope }: Provenance) -> Self {
         let (model, samples) = (inference.model(), inference.samples());
-        let estimates = samples.parameters.iter().zip(inference.marginals()).map(|(parameter, marginal)| {
-            let intervals =
-                [0.68, 0.95, 0.997].into_iter().map(|mass| (mass.to_string(), marginal.interval(mass))).collect();
-            (
-                parameter.name.clone(),
-                Estimate { mean: marginal.mean, std: marginal.std, mode: marginal.mode(), intervals },
-            )
-        });
+        let estimates = (samples.parameters.iter().zip(inference.marginals()))
+            .map(|(parameter, marginal)| (parameter.name.clone(), Estimate::new(marginal, &Estimate::MASSES)));
         let covariance = samples.covariance();
         Self {
             model: ModelName { name: model.header.name.clone(), sha256: model.sha256.clone() },
@@ -94,6 +71,7 @@ impl Report {
             parameters: estimates.collect(),
             correlation: covariance.correlation(),
             covariance,
+            history: inference.done().then(|| History::new(samples, scope.settings(usual_settings(model)))).flatten(),
             file,
             device,
             assumed,

@@ -7,7 +7,7 @@ use reionflow::formats::Source;
 use reionflow::model::{Check, Model};
 use reionflow::network::Runner;
 use reionflow::observation::{Cause, Observation, ReadError, Reading};
-use reionflow::posterior::{Inference, Provenance, Report};
+use reionflow::posterior::{Inference, Provenance, Report, Scope};
 
 use crate::facts::Facts;
 use crate::files::print;
@@ -105,7 +105,7 @@ fn infer(
     })?;
 
     let report =
-        Report::new(&inference, Provenance { file: name, device: device.into(), assumed: map.assumed, checks });
+        Report::new(&inference, Provenance { file: name, device: device.into(), scope: Scope::of(&map), assumed: map.assumed, checks });
     Ok((inference, report))
 }
 

@@ -5,7 +5,7 @@ use std::io::{Cursor, Write};
 use reionflow::export;
 use reionflow::observation::Observation;
 use reionflow::plot::Corner;
-use reionflow::posterior::{Inference, Provenance, Report};
+use reionflow::posterior::{Inference, Provenance, Report, Scope};
 use reionflow_www::messages::{Analysis, Download, Reply, Row, Update, encode};
 use web_sys::Blob;
 
@@ -27,8 +27,13 @@ impl Analyst {
                 let model = model.open()?;
                 let map = Observation::from_npy(BlobReader::new(attachment), &model.header.input)
                     .map_err(|error| format!("{file}: {error}."))?;
-                let provenance =
-                    Provenance { file, device: String::new(), assumed: map.assumed.clone(), checks: model.check(&map) };
+                let provenance = Provenance {
+                    file,
+                    device: String::new(),
+                    assumed: map.assumed.clone(),
+                    checks: model.check(&map),
+                    scope: Scope::of(&map),
+                };
                 let reply = encode(&(map, &provenance.checks));
                 self.0 = Some(Job { inference: Inference::new(&model, seed, draws), provenance, truth });
                 Ok(reply)
