@@ -85,6 +85,13 @@ pub fn integrate(from: f64, to: f64, intervals: usize, f: impl Fn(f64) -> f64) -
     (f(from) + inner + f(to)) * step / 3.0
 }
 
+/// Linear interpolation between two or more points with ascending `xs`. It is level beyond their ends.
+pub fn interpolate(xs: &[f64], ys: &[f64], x: f64) -> f64 {
+    let next = xs.partition_point(|&each| each < x).clamp(1, xs.len() - 1);
+    let share = (x - xs[next - 1]) / (xs[next] - xs[next - 1]).max(f64::MIN_POSITIVE);
+    ys[next - 1] + (ys[next] - ys[next - 1]) * share.clamp(0.0, 1.0)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -7,12 +7,17 @@ use serde::{Deserialize, Serialize};
 
 use super::pen::{self, Drawn, INK, INNER, LINE, OUTER, Panel, Pen, Point, TRUTH, ticks};
 use crate::history::{HELIUM, Reionization, redshifts};
+use crate::numerics::special::interpolate;
 use crate::posterior::Report;
 
 const BEYOND_FILL: RGBColor = RGBColor(222, 225, 230);
 const BEYOND_LINE: RGBColor = RGBColor(110, 118, 130);
 
-type Curve = Vec<[f64; 2]>;
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Curve {
+    z: Vec<f64>,
+    x_hi: Vec<f64>,
+}
 
 /// All that the figure shows, as plain data that a worker can send.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,15 +33,16 @@ pub struct HistoryPlot {
     warning: Option<String>,
 }
 
-/// The part of a curve between two redshifts, with points at those themselves.
-fn part(curve: &[[f64; 2]], range: [f64; 2]) -> Curve {
-    let cut = |z: f64| {
-        let next = curve.partition_point(|point| point[0] < z).clamp(1, curve.len() - 1);
-        let [[z0, x0], [z1, x1]] = [curve[next - 1], curve[next]];
-        [z, x0 + (x1 - x0) * (z - z0) / (z1 - z0)]
-    };
-    let inside = curve.iter().copied().filter(|&[z, _]| range[0] < z && z < range[1]);
-    [cut(range[0])].into_iter().chain(inside).chain([cut(range[1])]).collect()
+impl Curve {
+    fn at(&self, z: f64) -> [f64; 2] {
+        [z, interpolate(&self.z, &self.x_hi, z)]
+    }
+
+    /// The part between two redshifts, with points at those themselves.
+    fn part(&self, [from, to]: [f64; 2]) -> Vec<[f64; 2]> {
+        let inside = self.z.iter().copied().filter(|&z| from < z && z < to);
+        [from].into_iter().chain(inside).chain([to]).map(|z| self.at(z)).collect()
+    }
 }
 
 impl HistoryPlot {
@@ -46,16 +52,16 @@ impl HistoryPlot {
     /// There is none if the report has no history. `truth` has a value for each parameter, where they are known.
     pub fn new(report: &Report, truth: Option<&[f64]>) -> Option<Self> {
         let history = report.history.as_ref()?;
-        let curve = |z: &[f64], x_hi: &[f64]| z.iter().zip(x_hi).map(|(&z, &x_hi)| [z, x_hi]).collect();
         let band = &history.band;
-        let [low, median, high] = [&band.x_hi_low, &band.x_hi, &band.x_hi_high].map(|x_hi| curve(&band.z, x_hi));
+        let [low, median, high] =
+            [&band.x_hi_low, &band.x_hi, &band.x_hi_high].map(|x_hi| Curve { z: band.z.clone(), x_hi: x_hi.clone() });
         let truth = truth.and_then(|truth| Reionization::new(&history.settings)?.track(truth.try_into().ok()?));
         let title = history.derived().map(|(each, estimate)| format!("{} = {}", each.label, estimate.cells()[0]));
         Some(Self {
             low,
             median,
             high,
-            truth: truth.map(|track| curve(&redshifts(), &track.x_hi)),
+            truth: truth.map(|track| Curve { z: redshifts(), x_hi: track.x_hi }),
             slices: history.settings.redshifts.clone(),
             data: history.data_range(),
             title: title.join(",   "),
@@ -67,11 +73,11 @@ impl HistoryPlot {
     pub fn draw<B: DrawingBackend>(&self, area: &DrawingArea<B, Shift>, width: f64, font_gain: f64) -> Drawn<B> {
         let pen = &Pen::new(area, width, font_gain);
         let (font, height) = (pen.font, width * Self::ASPECT);
-        let x @ [first, last] = [self.median[0][0], self.median[self.median.len() - 1][0]];
+        let x @ [first, last] = [self.median.z[0], self.median.z[self.median.z.len() - 1]];
         let (left, top) = (4.6 * font, if self.warning.is_some() { 3.6 } else { 2.2 } * font);
         let size = [width - left - 1.2 * font, height - top - 5.2 * font];
         let panel = &Panel { left, top, size, x, y: [0.0, 1.02] };
-        let placed = |curve: &Curve, range| part(curve, range).into_iter().map(|point| panel.at(point));
+        let placed = |curve: &Curve, range| curve.part(range).into_iter().map(|point| panel.at(point));
         area.fill(&WHITE)?;
 
         let data = self.data.map(|z| z.clamp(first, last));
@@ -81,7 +87,7 @@ impl HistoryPlot {
         pen.line(placed(&self.median, x), BEYOND_LINE, 1.0)?;
         pen.line(placed(&self.median, data), LINE, 1.8)?;
         for &z in self.slices.iter().filter(|z| (first..=last).contains(z)) {
-            pen.dot(panel.at(part(&self.median, [z, z])[0]), INNER)?;
+            pen.dot(panel.at(self.median.at(z)), INNER)?;
         }
         self.truth.iter().try_for_each(|truth| pen.dashes(placed(truth, x)))?;
 

@@ -5,6 +5,8 @@ use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
+use crate::numerics::special::interpolate;
+
 /// The width of a saved figure, in points.
 pub const FIGURE_SIDE: u32 = 720;
 
@@ -42,19 +44,13 @@ impl<'a, B: DrawingBackend> Pen<'a, B> {
 
     /// The path of the truth. It starts and ends with a dash.
     pub fn dashes(&self, points: impl IntoIterator<Item = Point>) -> Drawn<B> {
-        let points: Vec<Point> = points.into_iter().collect();
+        let (xs, ys): (Vec<f64>, Vec<f64>) = points.into_iter().unzip();
         let mut distances = vec![0.0];
-        for (from, to) in points.iter().zip(&points[1..]) {
-            distances.push(distances[distances.len() - 1] + (to.0 - from.0).hypot(to.1 - from.1));
-        }
-        let length = distances[points.len() - 1];
+        (1..xs.len()).for_each(|i| distances.push(distances[i - 1] + (xs[i] - xs[i - 1]).hypot(ys[i] - ys[i - 1])));
+        let length = distances[xs.len() - 1];
         let steps = 2 * (length / 8.0) as usize + 1;
         let at = |step: usize| {
-            let distance = length * step as f64 / steps as f64;
-            let next = distances.partition_point(|&each| each < distance).clamp(1, points.len() - 1);
-            let share = (distance - distances[next - 1]) / (distances[next] - distances[next - 1]).max(1e-9);
-            let (from, to) = (points[next - 1], points[next]);
-            (from.0 + (to.0 - from.0) * share, from.1 + (to.1 - from.1) * share)
+            [&xs, &ys].map(|axis| interpolate(&distances, axis, length * step as f64 / steps as f64)).into()
         };
         (0..steps).step_by(2).try_for_each(|step| self.line([at(step), at(step + 1)], TRUTH, 1.2))
     }

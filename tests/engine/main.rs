@@ -5,6 +5,7 @@ mod files;
 mod flows;
 mod fuzz;
 mod general;
+mod history;
 mod inputs;
 mod kernels;
 mod models;
