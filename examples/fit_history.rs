@@ -13,7 +13,7 @@ const SEED: u64 = 3003;
 const CELLS: usize = 96;
 const SOURCES: usize = 5;
 /// A box has a redshift between each two of these values of Q.
-const PHOTONS: [f64; 7] = [0.0, 0.2, 0.45, 0.7, 0.95, 1.25, 2.0];
+const PHOTONS: [f64; 8] = [0.0, 0.2, 0.45, 0.7, 0.95, 1.25, 1.7, 3.0];
 
 /// An epoch, and the simulator's mean x_HI.
 type Point = (Epoch, f64);

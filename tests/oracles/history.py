@@ -42,11 +42,11 @@ def run(seed: int, case: tuple[float, ...]) -> dict:
     x_hi: list[float] = []
 
     def descent() -> Iterator[float]:
-        """Steps that shorten as the box ionises, until it has."""
+        """Steps that shorten as the box ionises, until it has. The latest corner has not quite by today."""
         yield redshifts[0]
-        while x_hi[-1] > 0.001:
-            ratio = 1.2 if x_hi[-1] > 0.9995 else 1.08 if x_hi[-1] > 0.95 else 1.04
-            redshifts.append(round((1 + redshifts[-1]) / ratio - 1, 3))
+        while x_hi[-1] > 0.001 and redshifts[-1] > 0:
+            ratio = 1.2 if x_hi[-1] > 0.9995 else 1.08 if x_hi[-1] > 0.95 else 1.05
+            redshifts.append(max(0.0, round((1 + redshifts[-1]) / ratio - 1, 3)))
             yield redshifts[-1]
 
     for [(_, mean)] in epochs(box, descent()):
