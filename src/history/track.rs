@@ -5,6 +5,8 @@ use crate::simulate::Settings;
 
 /// How far a value may lie outside the fit's range, as a share of that range. Files round them.
 const SLACK: f64 = 0.01;
+/// Reionization has ended once x_HI is below this.
+const IONISED: f64 = 0.001;
 
 /// The redshifts of every track: from 0 in steps of 0.1, and from 16 to 35 in steps of 0.5.
 pub fn redshifts() -> Vec<f64> {
@@ -21,7 +23,7 @@ fn covers(ranges: [[f64; 2]; 4], values: [f64; 4]) -> bool {
 /// The history for one set of parameters.
 #[derive(Clone, Debug)]
 pub struct Track {
-    /// The mean over the volume, at each of `redshifts()`.
+    /// The mean over the volume, at each of `redshifts()`. It never rises with time.
     pub x_hi: Vec<f64>,
     /// The redshift at which x_HI falls through a half.
     pub midpoint: f64,
@@ -52,12 +54,14 @@ impl Reionization {
             return None;
         }
         let (epochs, redshifts) = (self.sources.epochs(parameters), &self.redshifts);
-        let mut x_hi = vec![0.0; redshifts.len()];
+        let (neutral_fraction, mut x_hi) = (self.fit.along(&epochs(0.0)), vec![0.0; redshifts.len()]);
+        let mut least = 1.0;
         for (x_hi, &z) in x_hi.iter_mut().zip(redshifts).rev() {
-            *x_hi = self.fit.neutral_fraction(&epochs(z));
-            if *x_hi == 0.0 {
+            least = neutral_fraction(&epochs(z)).min(least);
+            if least < IONISED {
                 break;
             }
+            *x_hi = least;
         }
         let after = x_hi.iter().rposition(|&x_hi| x_hi < 0.5).unwrap_or(0).min(x_hi.len() - 2);
         let share = (0.5 - x_hi[after]) / (x_hi[after + 1] - x_hi[after]);

@@ -67,7 +67,7 @@ fn every_track_starts_neutral_and_falls() {
         let reionization = Reionization::new(&scope.settings(Settings::default())).unwrap();
         for parameters in corners() {
             let x_hi = reionization.track(parameters).unwrap().x_hi;
-            let falls = x_hi.is_sorted_by(|later, earlier| *later <= earlier + 1e-3);
+            let falls = x_hi.windows(2).all(|pair| pair[0] < pair[1] || !(0.01..0.99).contains(&pair[0]));
             assert!(x_hi[0] < 0.1 && x_hi[x_hi.len() - 1] > 0.999 && falls, "{scope:?}, {parameters:?}: {x_hi:.3?}");
         }
     }
