@@ -10,9 +10,9 @@ use crate::boxes::Simulated;
 /// The scatter of x_HI within a box.
 const NOISE: f64 = 0.004;
 /// The prior width of a coefficient.
-const COEFFICIENT_WIDTH: f64 = 0.1;
+const COEFFICIENT_WIDTH: f64 = 0.2;
 /// The widths of the offset and the slope, for a box of `SIDE_MPC`.
-const BOX_WIDTHS: [f64; 2] = [0.05, 0.07];
+const BOX_WIDTHS: [f64; 2] = [0.05, 0.05];
 const SIDE_MPC: f64 = 144.0;
 const STEPS: usize = 12;
 

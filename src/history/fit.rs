@@ -11,12 +11,14 @@ pub const PARAMETERS: [[f64; 2]; 4] = [[0.6, 0.9], [0.2, 0.4], [10.0, 100.0], [4
 pub const SETTINGS: [[f64; 2]; 4] = [[0.67, 0.70], [0.0219, 0.0227], [0.96, 0.97], [1.0, 2.5]];
 
 /// A power of each variable uses this much of `DEGREE`: first those that change along a track, then the others.
-const COSTS: [usize; 6] = [2, 3, 4, 4, 4, 7];
+const COSTS: [usize; 6] = [2, 2, 4, 5, 5, 7];
 const DEGREE: usize = 12;
+/// The boxes thin out below this, so the polynomial is not followed further.
+const FEWEST_LN_MASSES: f64 = -2.7;
 
 /// The variables that change along a track, each scaled to about ±1.
 pub fn changing(epoch: &Epoch) -> [f64; 2] {
-    [(epoch.photons - 1.0) / (epoch.photons + 1.0), (epoch.cell_masses.ln() - 3.0) / 5.0]
+    [(epoch.photons - 1.0) / (epoch.photons + 1.0), (epoch.cell_masses.ln().max(FEWEST_LN_MASSES) - 3.0) / 5.0]
 }
 
 fn constant(epoch: &Epoch, version: Version) -> [f64; 4] {

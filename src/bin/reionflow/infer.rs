@@ -104,8 +104,10 @@ fn infer(
         bar.set_position(inference.samples().draws() as u64);
     })?;
 
-    let report =
-        Report::new(&inference, Provenance { file: name, device: device.into(), scope: Scope::of(&map), assumed: map.assumed, checks });
+    let report = Report::new(
+        &inference,
+        Provenance { file: name, device: device.into(), scope: Scope::of(&map), assumed: map.assumed, checks },
+    );
     Ok((inference, report))
 }
 
