@@ -119,7 +119,7 @@ impl HistoryPlot {
         }
         pen.dot((left + font, row(2).1), INNER)?;
         self.truth.iter().try_for_each(|_| pen.dashes(across(3)))?;
-        let labels = ["median and 95%", "beyond the data", "the map's slices", "truth"];
+        let labels = ["median and 95%", "beyond the data", "map's redshifts", "truth"];
         (0..rows).try_for_each(|index| pen.legend_label(labels[index], row(index)))
     }
 
