@@ -52,11 +52,14 @@ impl Truth {
     }
 }
 
-/// Prints the mean and the largest of the curves' worst misses.
+/// Prints the mean and the largest of the curves' worst misses, and their mean with its sign.
 fn summarise(what: &str, curves: &[Vec<f64>]) {
-    let worst: Vec<f64> = curves.iter().map(|misses| misses.iter().fold(0.0, |a, b| b.abs().max(a))).collect();
-    let (mean, largest) = (worst.iter().sum::<f64>() / worst.len() as f64, worst.iter().fold(0.0, |a, b| b.max(a)));
-    println!("{} {what}: the worst miss over redshift averages {mean:.4}, and is at most {largest:.4}", worst.len());
+    let worst = |misses: &[f64]| misses.iter().copied().max_by(|a, b| a.abs().total_cmp(&b.abs())).unwrap_or(f64::NAN);
+    let (misses, count) = (curves.iter().map(|misses| worst(misses)).collect::<Vec<_>>(), curves.len());
+    let [mean, bias] = [f64::abs, |miss| miss].map(|size| misses.iter().copied().map(size).sum::<f64>() / count as f64);
+    let (largest, within) = (worst(&misses).abs(), misses.iter().filter(|miss| miss.abs() < 0.02).count());
+    println!("{count} {what}: the worst miss over redshift averages {mean:.4} ({bias:+.4} with its sign)");
+    println!("It is at most {largest:.4}, and under 0.02 for {within}");
 }
 
 fn check_true_parameters(truths: &HashMap<String, Truth>) -> Result<()> {

@@ -2,6 +2,8 @@
 //!
 //! `examples/fit_history.rs` makes the coefficients.
 
+use std::f64::consts::E;
+
 use super::Epoch;
 use crate::cosmology::Version;
 
@@ -11,14 +13,12 @@ pub const PARAMETERS: [[f64; 2]; 4] = [[0.6, 0.9], [0.2, 0.4], [10.0, 100.0], [4
 pub const SETTINGS: [[f64; 2]; 4] = [[0.67, 0.70], [0.0219, 0.0227], [0.96, 0.97], [1.0, 2.5]];
 
 /// A power of each variable uses this much of `DEGREE`: first those that change along a track, then the others.
-const COSTS: [usize; 6] = [2, 2, 4, 5, 5, 7];
-const DEGREE: usize = 12;
-/// The boxes thin out below this, so the polynomial is not followed further.
-const FEWEST_LN_MASSES: f64 = -2.7;
+const COSTS: [usize; 6] = [10, 12, 20, 25, 25, 35];
+const DEGREE: usize = 60;
 
-/// The variables that change along a track, each scaled to about ±1.
+/// The variables that change along a track, each bounded by ±1 so that the polynomial can't run away.
 pub fn changing(epoch: &Epoch) -> [f64; 2] {
-    [(epoch.photons - 1.0) / (epoch.photons + 1.0), (epoch.cell_masses.ln().max(FEWEST_LN_MASSES) - 3.0) / 5.0]
+    [epoch.photons, (epoch.cell_masses / E.powi(2)).sqrt()].map(|ratio| (ratio - 1.0) / (ratio + 1.0))
 }
 
 fn constant(epoch: &Epoch, version: Version) -> [f64; 4] {
