@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use reionflow::history::{Reionization, redshifts};
+use reionflow::model::Domain;
 use reionflow::numerics::special::interpolate;
 use reionflow::observation::{Layout, Stated};
 use reionflow::posterior::Scope;
@@ -42,7 +43,7 @@ impl Truth {
         Ok(Self {
             parameters: [number("sigma8")?, number("omega_m")?, number("zeta")?, number("log10_tvir")?],
             x_hi: (0..scope.redshifts.len()).map(|i| number(&format!("x_hi_{i}"))).collect::<Result<_>>()?,
-            settings: scope.settings(Settings::default()),
+            settings: scope.settings(&Domain::default()),
         })
     }
 

@@ -3,8 +3,8 @@ use super::fit::{self, Fit};
 use super::optical_depth::optical_depth;
 use crate::simulate::Settings;
 
-/// How far a value may lie outside the fit's range, as a share of that range. Files round them.
-const SLACK: f64 = 0.01;
+/// How far a value may lie outside the fit's range, as a share of itself. Files round them.
+const SLACK: f64 = 0.005;
 /// Reionization has ended once x_HI is below this.
 const IONISED: f64 = 0.001;
 
@@ -14,10 +14,7 @@ pub fn redshifts() -> Vec<f64> {
 }
 
 fn covers(ranges: [[f64; 2]; 4], values: [f64; 4]) -> bool {
-    ranges
-        .iter()
-        .zip(values)
-        .all(|([low, high], value)| (-SLACK..=1.0 + SLACK).contains(&((value - low) / (high - low))))
+    ranges.iter().zip(values).all(|([low, high], value)| (low * (1.0 - SLACK)..=high * (1.0 + SLACK)).contains(&value))
 }
 
 /// The history for one set of parameters.

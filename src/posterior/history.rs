@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::{Estimate, Marginal, Samples};
 use crate::history::{HELIUM, Reionization, Track, redshifts};
+use crate::model::Domain;
 use crate::observation::{Observation, Stated};
 use crate::parameters::Parameter;
 use crate::simulate::Settings;
@@ -26,13 +27,15 @@ impl Scope {
         Self { redshifts: map.layout.redshifts.clone(), cell_mpc: map.layout.cell_mpc, stated: map.stated }
     }
 
-    /// The map's settings, and `usual` where it states none.
-    pub fn settings(&self, usual: Settings) -> Settings {
+    /// The map's settings. One that it doesn't state is the middle of the model's range, or else the paper's.
+    pub fn settings(&self, domain: &Domain) -> Settings {
+        let middles = Stated::NAMES.map(|name| domain.settings.get(name).map(|[low, high]| (low + high) / 2.0));
+        let (stated, usual) = (self.stated.or(&Stated::from_numbers(middles)), Settings::default());
         Settings {
-            h: self.stated.h.unwrap_or(usual.h),
-            omega_b_h2: self.stated.omega_b_h2.unwrap_or(usual.omega_b_h2),
-            n_s: self.stated.n_s.unwrap_or(usual.n_s),
-            version: self.stated.version.unwrap_or(usual.version),
+            h: stated.h.unwrap_or(usual.h),
+            omega_b_h2: stated.omega_b_h2.unwrap_or(usual.omega_b_h2),
+            n_s: stated.n_s.unwrap_or(usual.n_s),
+            version: stated.version.unwrap_or(usual.version),
             cell_mpc: self.cell_mpc,
             redshifts: self.redshifts.clone(),
             ..usual

@@ -4,8 +4,7 @@ use serde::Serialize;
 
 use super::{Covariance, Estimate, History, Inference, Scope};
 use crate::formats::Named;
-use crate::model::{Check, Model};
-use crate::simulate::Settings;
+use crate::model::Check;
 
 /// What an inference doesn't know about itself.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -46,11 +45,6 @@ pub struct Report {
     pub checks: Vec<Check>,
 }
 
-/// The settings of the boxes that a model learnt from, if its card has one set. Otherwise they are the paper's.
-fn usual_settings(model: &Model) -> Settings {
-    serde_json::from_value(model.header.card.data["simulation"]["settings"].clone()).unwrap_or_default()
-}
-
 impl Report {
     /// The headings of `Estimate::cells`.
     pub const COLUMNS: [&str; 4] = ["mean ± σ", "68%", "95%", "99.7%"];
@@ -71,7 +65,7 @@ impl Report {
             parameters: estimates.collect(),
             correlation: covariance.correlation(),
             covariance,
-            history: inference.done().then(|| History::new(samples, scope.settings(usual_settings(model)))).flatten(),
+            history: inference.done().then(|| History::new(samples, scope.settings(&model.header.domain))).flatten(),
             file,
             device,
             assumed,

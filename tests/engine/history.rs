@@ -2,6 +2,7 @@
 
 use reionflow::cosmology::{MassVariance, PowerSpectrum};
 use reionflow::history::{Reionization, Sources, fit, redshifts};
+use reionflow::model::Domain;
 use reionflow::numerics::special::{interpolate, normal_quantile};
 use reionflow::observation::Stated;
 use reionflow::parameters::Parameter;
@@ -48,7 +49,7 @@ fn tracks_match_21cmfast_to_the_end_of_reionization() {
     let runs: Vec<Run> = files.iter().flat_map(|path| read_json::<Vec<Run>>(path)).collect();
     assert_eq!(runs.len(), 8);
     let misses = |Run { parameters, stated, cell_mpc, z, x_hi, tau }: Run| {
-        let settings = Scope { redshifts: Vec::new(), cell_mpc, stated }.settings(Settings::default());
+        let settings = Scope { redshifts: Vec::new(), cell_mpc, stated }.settings(&Domain::default());
         let track = Reionization::new(&settings).unwrap().track(parameters).unwrap();
         let misses = z.iter().zip(&x_hi).map(|(&z, x_hi)| (interpolate(&redshifts(), &track.x_hi, z) - x_hi).abs());
         let misses = [misses.fold(0.0, f64::max), track.tau - tau, interpolate(&z, &x_hi, track.midpoint) - 0.5];
@@ -80,7 +81,7 @@ fn every_track_starts_neutral_and_falls_through_its_midpoint() {
     for (version, cell_mpc) in ["3", "4"].into_iter().flat_map(|version| [1.0, 1.5, 2.5].map(|cell| (version, cell))) {
         let mut scope = Scope { cell_mpc, ..Scope::default() };
         scope.stated.set("version", version).unwrap();
-        let reionization = Reionization::new(&scope.settings(Settings::default())).unwrap();
+        let reionization = Reionization::new(&scope.settings(&Domain::default())).unwrap();
         for parameters in corners() {
             let x_hi = reionization.track(parameters).unwrap().x_hi;
             let falls = x_hi.windows(2).all(|pair| pair[0] < pair[1] || !(0.01..0.99).contains(&pair[0]));
