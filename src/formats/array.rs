@@ -28,21 +28,33 @@ pub(super) struct Sample {
     pub big_endian: bool,
 }
 
+/// x86's `long double`. Other processors' lack its leading bit, and give NaN.
+fn extended(sign_and_exponent: u16, mantissa: u64) -> f64 {
+    let (exponent, sign) =
+        (i32::from(sign_and_exponent & 0x7fff), if sign_and_exponent >> 15 == 1 { -1.0 } else { 1.0 });
+    if (mantissa >> 63 == 1) == (exponent > 0) {
+        sign * libm::ldexp(mantissa as f64, exponent - 16446)
+    } else {
+        f64::NAN
+    }
+}
+
 impl Sample {
     pub fn new(kind: Kind, bytes: u64, big_endian: bool) -> Option<Self> {
-        let known = matches!(bytes, 2 | 4 | 8) || (bytes == 1 && kind != Kind::Float);
+        let known = matches!(bytes, 2 | 4 | 8) || bytes == if kind == Kind::Float { 16 } else { 1 };
         known.then_some(Self { kind, bytes: bytes as usize, big_endian })
     }
 
     fn decode(self, bytes: &[u8]) -> f64 {
-        let (bytes, push) = (bytes[..self.bytes].iter(), |bits: u64, &byte: &u8| bits << 8 | u64::from(byte));
+        let (bytes, push) = (bytes[..self.bytes].iter(), |bits: u128, &byte: &u8| bits << 8 | u128::from(byte));
         let bits = if self.big_endian { bytes.fold(0, push) } else { bytes.rev().fold(0, push) };
         match (self.kind, self.bytes) {
             (Kind::Float, 2) => f16::from_bits(bits as u16).into(),
             (Kind::Float, 4) => f32::from_bits(bits as u32).into(),
-            (Kind::Float, _) => f64::from_bits(bits),
+            (Kind::Float, 8) => f64::from_bits(bits as u64),
+            (Kind::Float, _) => extended((bits >> 64) as u16, bits as u64),
             (Kind::Unsigned, _) => bits as f64,
-            (Kind::Signed, bytes) => ((bits << (64 - 8 * bytes)) as i64 >> (64 - 8 * bytes)) as f64,
+            (Kind::Signed, bytes) => ((bits << (128 - 8 * bytes)) as i128 >> (128 - 8 * bytes)) as f64,
         }
     }
 }

@@ -48,7 +48,9 @@ pub(super) fn header(reader: impl Read) -> Result<(NpyHeader, u64), NpyError> {
         _ => None,
     };
     // The parser's time doubles with every level of brackets.
-    text.filter(|text| text.iter().filter(|byte| b"([{".contains(byte)).count() <= 8).ok_or(NpyError::Header)?;
+    if text.ok_or(NpyError::Header)?.iter().filter(|byte| b"([{".contains(byte)).count() > 8 {
+        return Err(NpyError::Type("record".into()));
+    }
     let mut rest = start.as_slice();
     let header = NpyHeader::from_reader(&mut rest).map_err(|_| NpyError::Header)?;
     Ok((header, (start.len() - rest.len()) as u64))

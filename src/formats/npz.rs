@@ -27,7 +27,10 @@ pub(super) fn open(source: Source) -> Result<Contents, FileError> {
             let cure = "the limits are 16 GiB and 500-fold; save the map with numpy.save";
             return Err(FileError::Limit(format!("{name} would unpack from {packed} to {size} bytes; {cure}")));
         }
-        let (header, offset) = npy::header(&mut entry)?;
+        let (header, offset) = match npy::header(&mut entry) {
+            Err(NpyError::Type(_)) => continue,
+            header => header?,
+        };
         let store = match entry.compression() {
             CompressionMethod::Stored => Store::Flat(source.clone(), entry.data_start() + offset),
             _ => Store::Zipped { archive: shared, entry: index, offset },
@@ -40,8 +43,8 @@ pub(super) fn open(source: Source) -> Result<Contents, FileError> {
                     && header.shape().is_empty()
                     && kind.size_field() <= MAX_TEXT_BYTES / 8 =>
             {
-                let text = NpyFile::new(archive.by_index(index)?.take(MAX_TEXT_BYTES))?.into_vec::<String>()?;
-                contents.attributes.insert(name, Value::Text(text.concat()));
+                let text = NpyFile::new(archive.by_index(index)?.take(MAX_TEXT_BYTES))?.into_vec::<String>();
+                contents.attributes.insert(name, Value::Text(text.map_or("unreadable".into(), |text| text.concat())));
             }
             (Err(FileError::Npy(NpyError::Type(_))), _) => {}
             (Err(error), _) => return Err(error),

@@ -7,8 +7,8 @@ use super::Check;
 
 /// The least contrast, as a logarithm, that counts as a direction.
 const MIN_CONTRAST: f64 = 0.05;
-/// Five times the contrast's scatter in real slices, for one pair of cells.
-const SCATTER: f64 = 9.0;
+/// Four times the contrast's scatter in real slices, for one pair of cells.
+const SCATTER: f64 = 7.0;
 
 /// The sum and the count of the relative steps between neighbouring cells of gas, along each axis.
 #[derive(Default)]

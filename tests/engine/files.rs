@@ -78,7 +78,7 @@ fn edited(name: &str, changes: &[(&str, AttrValue)]) -> File {
 fn every_container_gives_the_same_map_with_its_own_facts() {
     // In the files the redshift descends.
     let ramp = (0..8 * 8 * 3).map(|i| (i / 24) as f32 + (i / 3 % 8) as f32 / 8.0 + 10.0 * (2 - i % 3) as f32);
-    for name in ["stored.npz", "deflated.npz", "chunked.h5", "latest.h5", "cube.fits", "scaled.fits"] {
+    for name in ["stored.npz", "extended.npz", "deflated.npz", "chunked.h5", "latest.h5", "cube.fits", "scaled.fits"] {
         let map = try_read(&[file(name)], "").unwrap().observation;
         assert_eq!((map.layout.shape(), map.layout.cell_mpc), ([8, 8, 3], 2.0), "{name}");
         let mut redshifts = map.layout.redshifts.iter().zip([7.35533, 7.87754, 8.46937]);

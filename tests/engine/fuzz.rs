@@ -97,7 +97,7 @@ fn absurd_sizes_and_zip_bombs_are_refused() {
     let sides = ["NAXIS   = 2", "NAXIS1  = 4000000000", "NAXIS2  = 4000000000"];
     let cases = [
         (npy("(4294967296, 4294967296, 4)"), "truncated"),
-        (npy(&("(".repeat(4000) + &")".repeat(4000))), "header is damaged"),
+        (npy(&("(".repeat(4000) + &")".repeat(4000))), "of type record"),
         (b"\x93NUMPY\x02\x00\xff\xff\xff\xff{}".into(), "header is damaged"),
         (npz(npy("(100000, 100000, 100)"), 1), "truncated"),
         (npz(npy("(1024, 1024, 65)"), 260), "would unpack from"),

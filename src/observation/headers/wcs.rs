@@ -77,11 +77,12 @@ pub(super) fn facts(contents: &Contents, path: &str, mut facts: Facts) -> Result
     let axes = (1..=contents.arrays[path].shape.len()).map(|number| Axis::new(contents, path, number));
     let (spectral, mut sky): (Vec<Axis>, Vec<Axis>) =
         axes.partition(|axis| axis.is(&["freq", "redshift", "zopt", "wave", "vrad", "vopt", "velo"]));
+    sky.retain(|axis| axis.length > 1);
     if let Some(axis) = spectral.first() {
-        facts.sight = Some(axis.index);
+        // A coeval box has three axes of space, and its one frequency on a fourth.
+        facts.sight = (sky.len() < 3).then_some(axis.index);
         facts.redshifts = Some(axis.redshifts().or(facts.redshifts).unwrap_or_default());
     }
-    sky.retain(|axis| axis.length > 1);
     let square = |step: fn(&Axis) -> Option<f64>| match sky.iter().filter_map(step).collect::<Vec<f64>>()[..] {
         [a, b] if (a / b - 1.0).abs() > 0.01 => Err(Cause::Unusable("the pixels are not square; resample them".into())),
         [a, b, c] => {
