@@ -2,29 +2,13 @@ import assert from "node:assert/strict";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { after, test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { assertSamePosterior, infer } from "./command.mjs";
-import { choose, download, EXAMPLE, launch, run, serve } from "./harness.mjs";
+import { choose, download, EXAMPLE, run } from "./harness.mjs";
+import { inPage, site } from "./page.mjs";
 
-const [browser, site] = await Promise.all([launch(), serve()]);
-after(() => browser.close());
 const stack = readFileSync(EXAMPLE);
 const HEADER = stack.length - 2 * 128 * 128 * 20;
-
-/** A test in a fresh page, which must raise no error and ask no other host for anything. */
-function inPage(name, fragment, body, options = {}) {
-  test(name, { timeout: 120_000 }, async () => {
-    const page = await browser.newPage(options);
-    const faults = [];
-    page.on("pageerror", (error) => faults.push(error.message));
-    page.on("request", (request) => /^(blob:|data:|http:\/\/127.0.0.1)/.test(request.url()) || faults.push(request.url()));
-    await page.goto(site.address + fragment);
-    await body(page);
-    assert.deepEqual(faults, []);
-    await page.close();
-  });
-}
 
 function edited(edit) {
   const buffer = Buffer.from(stack);
@@ -103,7 +87,7 @@ inPage("on a phone nothing overflows, and the figure has the screen's pixels", "
 inPage("an unusable file gets its cause, and a drop works afterwards", "#draws=32", async (page) => {
   const cases = [
     [stack.subarray(0, 100_000), /truncated/],
-    [edited((buffer) => buffer.write("(128, 128, 19", buffer.indexOf("(128, 128, 20"))), /shape is \[128, 128, 19\]/],
+    [edited((buffer) => buffer.write("(8,8,128,20)  ", buffer.indexOf("(128, 128, 20"))), /shape is \[8, 8, 128, 20\]/],
     [edited((buffer) => buffer.writeUInt16LE(0x7e00, HEADER + 42)), /NaN.*\[0, 1, 1\]/],
     [Buffer.from("z,brightness\n6,20\n"), /not a NumPy/],
     [Buffer.alloc(0), /empty/],

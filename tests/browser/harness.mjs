@@ -42,9 +42,10 @@ export async function run(page, action) {
   return watch.evaluate(({ ended }) => ended);
 }
 
-/** `file` is a path, or `{ name, buffer }`. */
-export function choose(page, file) {
-  return run(page, () => page.setInputFiles("#map-input", file.buffer ? { mimeType: "application/octet-stream", ...file } : file));
+/** Each file is a path, or `{ name, buffer }`. */
+export function choose(page, ...files) {
+  const typed = (file) => (file.buffer ? { mimeType: "application/octet-stream", ...file } : file);
+  return run(page, () => page.setInputFiles("#map-input", files.map(typed)));
 }
 
 export async function download(page, button) {

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use reionflow::model::{Check, Model};
-use reionflow::observation::Observation;
+use reionflow::observation::{Given, Need, Observation};
 use reionflow::plot::Corner;
 use serde::{Deserialize, Serialize};
 
@@ -30,12 +30,25 @@ pub enum Request {
 
 #[derive(Serialize, Deserialize)]
 pub enum Analysis {
-    /// Reads the blob that comes with the message. → `(Observation, Vec<Check>)`
-    Open { model: ModelFiles, file: String, truth: Option<Vec<f64>>, seed: u64, draws: Option<usize> },
+    /// Reads the blobs that come with the message, one for each of `files`. → `Opened`
+    Open {
+        model: ModelFiles,
+        files: Vec<String>,
+        given: Given,
+        truth: Option<Vec<f64>>,
+        seed: u64,
+        draws: Option<usize>,
+    },
     /// Takes the next draws' outputs. → `Option<Update>`
     Push { outputs: Vec<f32>, device: String },
     /// → `(String, Vec<u8>)`, a file's name and contents
     Export(Download),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Opened {
+    Map { map: Box<Observation>, checks: Vec<Check>, choices: usize },
+    Missing { files: String, needs: Vec<Need> },
 }
 
 #[derive(Serialize, Deserialize)]

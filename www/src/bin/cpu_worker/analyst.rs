@@ -2,12 +2,13 @@
 
 use std::io::{Cursor, Write};
 
+use js_sys::Array;
 use reionflow::export;
-use reionflow::observation::Observation;
+use reionflow::formats::Source;
+use reionflow::observation::{Cause, ReadError, Reading};
 use reionflow::plot::Corner;
-use reionflow::posterior::{Inference, Provenance, Report, Scope};
-use reionflow_www::messages::{Analysis, Download, Reply, Row, Update, encode};
-use web_sys::Blob;
+use reionflow::posterior::{Inference, Provenance, Report};
+use reionflow_www::messages::{Analysis, Download, Opened, Reply, Row, Update, encode};
 
 use crate::blob::BlobReader;
 
@@ -21,21 +22,30 @@ struct Job {
 pub struct Analyst(Option<Job>);
 
 impl Analyst {
-    pub fn answer(&mut self, request: Analysis, attachment: Blob) -> Reply {
+    pub fn answer(&mut self, request: Analysis, blobs: Array) -> Reply {
         match request {
-            Analysis::Open { model, file, truth, seed, draws } => {
+            Analysis::Open { model, files, given, truth, seed, draws } => {
                 let model = model.open()?;
-                let map = Observation::from_npy(BlobReader::new(attachment), &model.header.input)
-                    .map_err(|error| format!("{file}: {error}."))?;
+                let sources = blobs.iter().map(|blob| Source::new(BlobReader::new(blob.into())));
+                let sources = sources.collect::<Result<Vec<_>, _>>().map_err(|error| error.to_string())?;
+                let (files, header) = (files.into_iter().zip(sources).collect(), &model.header);
+                let reading = match Reading::new(files, &given, &header.window(), &header.parameters) {
+                    Err(ReadError { file, cause: Cause::Missing(needs) }) => {
+                        return Ok(encode(&Opened::Missing { files: file, needs }));
+                    }
+                    reading => reading.map_err(|error| format!("{error}."))?,
+                };
+                let Reading { name, observation: map, truth: stated, mut checks, choices } = reading;
+                checks.extend(model.check(&map));
                 let provenance = Provenance {
-                    file,
+                    file: name,
                     device: String::new(),
                     assumed: map.assumed.clone(),
-                    checks: model.check(&map),
-                    scope: Scope::of(&map),
+                    checks: checks.clone(),
                 };
-                let reply = encode(&(map, &provenance.checks));
-                self.0 = Some(Job { inference: Inference::new(&model, seed, draws), provenance, truth });
+                let reply = encode(&Opened::Map { map: Box::new(map), checks, choices });
+                self.0 =
+                    Some(Job { inference: Inference::new(&model, seed, draws), provenance, truth: stated.or(truth) });
                 Ok(reply)
             }
             Analysis::Push { outputs, device } => {

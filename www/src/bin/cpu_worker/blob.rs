@@ -3,7 +3,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use js_sys::Uint8Array;
 use web_sys::{Blob, FileReaderSync};
 
-/// Reads a user's file by byte range, so that a wrong one of any size is turned down from its header.
+/// Reads a user's file by byte range, so that its size doesn't matter.
 pub struct BlobReader {
     blob: Blob,
     position: u64,

@@ -3,6 +3,7 @@
 use leptos::ev;
 use leptos::prelude::*;
 
+use crate::facts::FactsPanel;
 use crate::map::MapView;
 use crate::results::Results;
 use crate::session::Session;
@@ -30,7 +31,7 @@ pub fn App() -> impl IntoView {
     });
     let map = move || {
         let (map, source) = session.map.get().zip(session.source.get())?;
-        Some(view! { <MapView map name=source.name() epoch /> })
+        Some(view! { <MapView map name=source.title() epoch /> })
     };
     view! {
         <header>
@@ -41,6 +42,7 @@ pub fn App() -> impl IntoView {
             <div class="side">
                 <Sources session />
                 {map}
+                <FactsPanel session />
                 <SettingsPanel address />
             </div>
             <Results session />

@@ -2,6 +2,7 @@
 
 mod app;
 mod downloads;
+mod facts;
 mod figure;
 mod map;
 mod pool;

@@ -5,6 +5,7 @@ use reionflow::model::Check;
 use reionflow_www::messages::Update;
 
 use crate::downloads::Downloads;
+use crate::facts::questions;
 use crate::figure::Figure;
 use crate::session::{Session, State};
 use crate::tables::tables;
@@ -17,7 +18,19 @@ fn check_list<'a>(checks: impl IntoIterator<Item = &'a Check>) -> AnyView {
 /// What stands in place of the posterior, or above it.
 fn notice(session: Session) -> AnyView {
     match session.state.get() {
-        State::Error(reason) => view! { <div class="notice" role="alert"><strong>"No result"</strong><p id="message">{reason}</p></div> }.into_any(),
+        State::Error(reason) => view! {
+            <div class="notice" role="alert"><strong>"No result"</strong><p id="message">{reason}</p></div>
+            {questions(session)}
+        }
+        .into_any(),
+        State::Asking(files) => view! {
+            <div class="notice asking" role="alert">
+                <strong>"The file doesn't say all that is needed"</strong>
+                <p id="message">{files}</p>
+            </div>
+            {questions(session)}
+        }
+        .into_any(),
         State::Refused(checks) => view! {
             <div class="notice" role="alert">
                 <strong>"The model can't judge this map"</strong>
@@ -60,8 +73,7 @@ fn provenance(update: &Update) -> AnyView {
     let error = update.limit_error.map_or("unknown".into(), |error| format!("{error:.3}σ at most"));
     view! {
         <details class="provenance">
-            <summary>"Assumptions and checks"</summary>
-            <p>{format!("The file doesn't say, so these were assumed: {}.", update.assumed.join("; "))}</p>
+            <summary>"Checks and provenance"</summary>
             {check_list(&update.checks)}
             <p>{format!("{} samples. The Monte Carlo error of a 68% or 95% limit is {error}.", update.samples)}</p>
             <p>{format!("Model {}, SHA-256 ", update.model)}<code>{update.sha256.clone()}</code></p>
@@ -83,6 +95,11 @@ fn caveats(update: &Update) -> AnyView {
         .into_any()
 }
 
+fn assumptions(Update { assumed, .. }: &Update) -> AnyView {
+    let text = (!assumed.is_empty()).then(|| format!("Assumed: {}.", assumed.join("; ")));
+    view! { <p id="assumed" class="caption">{text}</p> }.into_any()
+}
+
 #[component]
 pub fn Results(session: Session) -> impl IntoView {
     let name = Memo::new(move |_| match *session.state.read() {
@@ -90,7 +107,7 @@ pub fn Results(session: Session) -> impl IntoView {
         State::Running(_) => "running",
         State::Done { .. } => "done",
         State::Refused(_) => "refused",
-        State::Error(_) => "error",
+        State::Asking(_) | State::Error(_) => "error",
     });
     let running = move || name.get() == "running";
     let shown = move || matches!(name.get(), "running" | "done") && session.update.read().is_some();
@@ -112,6 +129,7 @@ pub fn Results(session: Session) -> impl IntoView {
             {move || notice(session)}
             <Show when=shown>
                 {of_update(caveats)}
+                {of_update(assumptions)}
                 <Figure session />
                 {of_update(tables)}
                 <Downloads session />

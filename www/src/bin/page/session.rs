@@ -1,6 +1,7 @@
 //! The page's state, and the run that changes it.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -8,9 +9,9 @@ use futures::StreamExt;
 use futures::future::{AbortHandle, abortable};
 use leptos::prelude::*;
 use reionflow::model::Check;
-use reionflow::observation::Observation;
+use reionflow::observation::{Given, Need, Observation};
 use reionflow::posterior::MAX_DRAWS;
-use reionflow_www::messages::{Analysis, ModelFiles, Request, Update};
+use reionflow_www::messages::{Analysis, ModelFiles, Opened, Request, Update};
 use wasm_bindgen::JsValue;
 
 use crate::pool::{Pool, Team, find_adapter};
@@ -26,6 +27,8 @@ pub enum State {
     Done {
         seconds: f64,
     },
+    /// The files, which need the answers to `Session::needs`.
+    Asking(String),
     Refused(Vec<Check>),
     Error(String),
 }
@@ -34,6 +37,12 @@ pub enum State {
 pub struct Session {
     pub state: RwSignal<State>,
     pub source: RwSignal<Option<Source>, LocalStorage>,
+    /// What the user has said of the source, by the names of `Given::set`.
+    pub answers: RwSignal<BTreeMap<&'static str, String>>,
+    /// What the reader last asked for.
+    pub needs: RwSignal<Vec<Need>>,
+    /// How many slices there are to choose from.
+    pub choices: RwSignal<usize>,
     pub map: RwSignal<Option<Arc<Observation>>>,
     pub update: RwSignal<Option<Arc<Update>>>,
     /// Where the draws are made, and why.
@@ -64,6 +73,9 @@ impl Session {
         Self {
             state: RwSignal::new(State::Idle),
             source: RwSignal::new_local(None),
+            answers: RwSignal::default(),
+            needs: RwSignal::default(),
+            choices: RwSignal::default(),
             map: RwSignal::default(),
             update: RwSignal::default(),
             device: RwSignal::default(),
@@ -89,13 +101,21 @@ impl Session {
         self.state.set(state);
     }
 
-    pub fn open(self, source: Result<Source, String>) {
+    pub fn open(self, source: Source) {
         self.map.set(None);
-        self.source.set(source.clone().ok());
-        match source {
-            Ok(_) => self.start(false),
-            Err(reason) => self.stop(State::Error(reason)),
+        self.answers.write().clear();
+        self.needs.write().clear();
+        self.choices.set(0);
+        self.source.set(Some(source));
+        self.start(false);
+    }
+
+    fn given(self) -> Result<Given, String> {
+        let mut given = Given::default();
+        for (name, text) in self.answers.read_untracked().iter().filter(|answer| !answer.1.trim().is_empty()) {
+            given.set(name, text).map_err(|error| format!("The field {error}."))?;
         }
+        Ok(given)
     }
 
     /// Infers from the current map. With `force` it does so even if the map fails its checks.
@@ -110,17 +130,27 @@ impl Session {
 
     async fn infer(self, source: Source, force: bool) -> Result<State, String> {
         let (settings, pool) = (Settings::from_address()?, self.pool());
-        let (analyst, model, blob) = futures::try_join!(pool.analyst(), pool.model(settings.model), source.blob())?;
+        let (analyst, model, blobs) = futures::try_join!(pool.analyst(), pool.model(settings.model), source.blobs())?;
         let started = js_sys::Date::now();
         let open = Analysis::Open {
             model: model.clone(),
-            file: source.name(),
+            files: source.names(),
+            given: self.given()?,
             truth: source.truth(),
             seed: settings.seed,
             draws: settings.draws,
         };
-        let (map, mut checks): (Observation, Vec<Check>) = analyst.call(&Request::Analyst(open), &blob).await?;
-        let job = Job { analyst, model, map: Arc::new(map), settings, next_draw: Cell::new(0) };
+        let (map, mut checks) = match analyst.call(&Request::Analyst(open), &blobs).await? {
+            Opened::Map { map, checks, choices } => {
+                self.choices.set(choices);
+                (map, checks)
+            }
+            Opened::Missing { files, needs } => {
+                self.needs.set(needs);
+                return Ok(State::Asking(files));
+            }
+        };
+        let job = Job { analyst, model, map: Arc::from(map), settings, next_draw: Cell::new(0) };
         self.map.set(Some(job.map.clone()));
         checks.retain(|check| !check.passed);
         if !checks.is_empty() && !force {

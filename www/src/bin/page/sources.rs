@@ -1,5 +1,6 @@
-//! Where a map comes from: the user's file, or an example.
+//! Where a map comes from: the user's files, or an example.
 
+use js_sys::Array;
 use leptos::prelude::*;
 use web_sys::{Blob, File, FileList, HtmlInputElement};
 
@@ -37,38 +38,45 @@ static EXAMPLES: [Example; 3] = [
 
 #[derive(Clone, PartialEq)]
 pub enum Source {
-    File(File),
+    Files(Vec<File>),
     Example(&'static Example),
 }
 
 impl Source {
     /// Nothing, if the list is empty.
-    pub fn from_files(files: Option<FileList>) -> Option<Result<Self, String>> {
-        let files = files?;
-        let several =
-            || format!("{} files came at once, but a .npy stack is a whole observation. Choose one.", files.length());
-        files.get(0).map(|file| if files.length() == 1 { Ok(Self::File(file)) } else { Err(several()) })
+    pub fn from_files(files: Option<FileList>) -> Option<Self> {
+        let files = files.filter(|files| files.length() > 0)?;
+        Some(Self::Files((0..files.length()).filter_map(|i| files.get(i)).collect()))
     }
 
-    pub fn name(&self) -> String {
+    pub fn names(&self) -> Vec<String> {
         match self {
-            Self::File(file) => file.name(),
-            Self::Example(example) => example.file.into(),
+            Self::Files(files) => files.iter().map(File::name).collect(),
+            Self::Example(example) => vec![example.file.into()],
+        }
+    }
+
+    pub fn title(&self) -> String {
+        match self.names().as_slice() {
+            [first, rest @ ..] if rest.len() > 1 => format!("{first} and {} more", rest.len()),
+            names => names.join(" and "),
         }
     }
 
     pub fn truth(&self) -> Option<Vec<f64>> {
         match self {
-            Self::File(_) => None,
+            Self::Files(_) => None,
             Self::Example(example) => Some(example.truth.into()),
         }
     }
 
-    pub async fn blob(&self) -> Result<Blob, String> {
+    /// A blob for each of `names`.
+    pub async fn blobs(&self) -> Result<Array, String> {
         Ok(match self {
-            Self::File(file) => file.clone().into(),
+            Self::Files(files) => files.iter().collect(),
             Self::Example(example) => {
-                gloo::file::Blob::new(fetch(&format!("examples/{}", example.file)).await?.as_slice()).into()
+                let bytes = fetch(&format!("examples/{}", example.file)).await?;
+                Array::of1(&Blob::from(gloo::file::Blob::new(bytes.as_slice())))
             }
         })
     }
@@ -87,7 +95,7 @@ pub fn Sources(session: Session) -> impl IntoView {
     let examples = EXAMPLES.iter().map(|example| {
         let current = move || (session.source.get() == Some(Source::Example(example))).to_string();
         view! {
-            <button class="example" aria-pressed=current on:click=move |_| session.open(Ok(Source::Example(example)))>
+            <button class="example" aria-pressed=current on:click=move |_| session.open(Source::Example(example))>
                 <strong>{example.title}</strong>
                 <span>{example.origin}</span>
             </button>
@@ -98,8 +106,8 @@ pub fn Sources(session: Session) -> impl IntoView {
             <h2 id="sources-title">"Choose a map"</h2>
             <label class="drop">
                 <input id="map-input" type="file" multiple on:change=chosen />
-                <strong>"Drop a .npy stack, or browse"</strong>
-                <span>"128 × 128 cells of 1.5 Mpc at 20 redshifts from 6 to 12, in mK"</span>
+                <strong>"Drop a map's files, or browse"</strong>
+                <span>"21cmFAST coeval boxes or a lightcone, .npy, .npz, HDF5, FITS or raw boxes"</span>
             </label>
             <h3>"Or try a real 21cmFAST run"</h3>
             {examples.collect_view()}
