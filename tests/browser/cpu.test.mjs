@@ -53,6 +53,11 @@ inPage("the downloads are the command line's files", "#draws=32", async (page) =
   assert.ok(chain.includes(ours("chain.paramnames")) && chain.includes(ours("chain.ranges")) && chain.includes("chain.txt"));
   assert.match((await download(page, "#download-svg")).toString(), /^<svg width="720".*σ₈/s);
   assert.deepEqual((await download(page, "#download-png")).subarray(0, 24), ours("corner.png").subarray(0, 24));
+  assert.equal(blanked(await download(page, "#download-history-csv")), blanked(ours("history.csv")));
+  assert.match((await download(page, "#download-history-svg")).toString(), /^<svg width="720".*midpoint/s);
+  assert.deepEqual((await download(page, "#download-history-png")).subarray(0, 24), ours("history.png").subarray(0, 24));
+  const tau = (await page.textContent("#derived tbody tr:last-child td")).split(" ± ").map(Number);
+  assert.ok(Math.abs(tau[0] - JSON.parse(ours("result.json")).tau.mean) < 0.1 * tau[1], `${tau}`);
   rmSync(folder, { recursive: true });
 });
 

@@ -1,12 +1,13 @@
 //! All that passes between the page and its workers. Every request gets one reply, in order.
 //!
-//! One worker, the analyst, reads the map and builds the posterior. The others make weight draws.
+//! One worker, the analyst, reads the map and builds the posterior. The others make weight draws,
+//! unless those are so cheap that the analyst makes them too.
 
 use std::ops::Range;
 
 use reionflow::model::{Check, Model};
 use reionflow::observation::{Given, Need, Observation};
-use reionflow::plot::Corner;
+use reionflow::plot::{Corner, HistoryPlot};
 use serde::{Deserialize, Serialize};
 
 /// A model's file, and those of the models that it may build on.
@@ -41,14 +42,25 @@ pub enum Analysis {
     },
     /// Takes the next draws' outputs. → `Option<Update>`
     Push { outputs: Vec<f32>, device: String },
+    /// Makes draws itself, for a moment. → `Update`
+    Advance,
     /// → `(String, Vec<u8>)`, a file's name and contents
     Export(Download),
 }
 
 #[derive(Serialize, Deserialize)]
 pub enum Opened {
-    Map { map: Box<Observation>, checks: Vec<Check>, choices: usize },
-    Missing { files: String, needs: Vec<Need> },
+    /// `costly` says whether the draws are worth a pool or a GPU.
+    Map {
+        map: Box<Observation>,
+        checks: Vec<Check>,
+        choices: usize,
+        costly: bool,
+    },
+    Missing {
+        files: String,
+        needs: Vec<Need>,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -66,6 +78,8 @@ pub enum Download {
     GetDist,
     Svg,
     Latex,
+    HistoryCsv,
+    HistorySvg,
 }
 
 /// The posterior as it stands, ready to show.
@@ -73,6 +87,8 @@ pub enum Download {
 pub struct Update {
     pub corner: Corner,
     pub rows: Vec<Row>,
+    /// It comes with the last update, if the model's parameters have one.
+    pub history: Option<History>,
     pub model: String,
     pub sha256: String,
     pub draws: usize,
@@ -84,6 +100,14 @@ pub struct Update {
     pub assumed: Vec<String>,
     pub checks: Vec<Check>,
     pub warning: Option<String>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct History {
+    pub plot: HistoryPlot,
+    /// The midpoint's and τ's labels, each with its cells.
+    pub rows: Vec<(String, Vec<String>)>,
+    pub note: String,
 }
 
 /// One parameter's line in each table.

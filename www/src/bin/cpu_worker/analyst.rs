@@ -2,17 +2,25 @@
 
 use std::io::{Cursor, Write};
 
-use js_sys::Array;
+use burn::tensor::Device;
+use js_sys::{Array, Date};
 use reionflow::export;
 use reionflow::formats::Source;
-use reionflow::observation::{Cause, ReadError, Reading};
-use reionflow::plot::Corner;
-use reionflow::posterior::{Inference, Provenance, Report};
-use reionflow_www::messages::{Analysis, Download, Opened, Reply, Row, Update, encode};
+use reionflow::network::Runner;
+use reionflow::observation::{Cause, Observation, ReadError, Reading};
+use reionflow::plot::{Corner, HistoryPlot};
+use reionflow::posterior::{Inference, Provenance, Report, Scope};
+use reionflow_www::messages::{Analysis, Download, History, Opened, Reply, Row, Update, encode};
 
 use crate::blob::BlobReader;
 
+/// How long the analyst draws before it shows what it has.
+const MOMENT_MS: f64 = 400.0;
+
 struct Job {
+    map: Observation,
+    /// Only for draws that the analyst makes itself.
+    runner: Option<Runner>,
     inference: Inference,
     provenance: Provenance,
     truth: Option<Vec<f64>>,
@@ -22,7 +30,7 @@ struct Job {
 pub struct Analyst(Option<Job>);
 
 impl Analyst {
-    pub fn answer(&mut self, request: Analysis, blobs: Array) -> Reply {
+    pub async fn answer(&mut self, request: Analysis, blobs: Array) -> Reply {
         match request {
             Analysis::Open { model, files, given, truth, seed, draws } => {
                 let model = model.open()?;
@@ -37,28 +45,42 @@ impl Analyst {
                 };
                 let Reading { name, observation: map, truth: stated, mut checks, choices } = reading;
                 checks.extend(model.check(&map));
-                let provenance = Provenance {
-                    file: name,
-                    device: String::new(),
-                    assumed: map.assumed.clone(),
-                    checks: checks.clone(),
-                };
-                let reply = encode(&Opened::Map { map: Box::new(map), checks, choices });
-                self.0 =
-                    Some(Job { inference: Inference::new(&model, seed, draws), provenance, truth: stated.or(truth) });
+                let (assumed, scope, costly) = (map.assumed.clone(), Scope::of(&map), true);
+                let provenance =
+                    Provenance { file: name, device: "cpu".into(), assumed, checks: checks.clone(), scope };
+                let reply = encode(&Opened::Map { map: Box::new(map.clone()), checks, choices, costly });
+                let inference = Inference::new(&model, seed, draws);
+                self.0 = Some(Job { map, runner: None, inference, provenance, truth: stated.or(truth) });
                 Ok(reply)
             }
             Analysis::Push { outputs, device } => {
-                let job = self.0.as_mut().ok_or("no map is open")?;
+                let job = self.job()?;
                 job.provenance.device = device;
                 Ok(encode(&job.inference.push(&outputs).then(|| job.update())))
             }
-            Analysis::Export(download) => Ok(encode(&self.0.as_ref().ok_or("no map is open")?.export(download)?)),
+            Analysis::Advance => Ok(encode(&self.job()?.advance().await?)),
+            Analysis::Export(download) => Ok(encode(&self.job()?.export(download)?)),
         }
+    }
+
+    fn job(&mut self) -> Result<&mut Job, String> {
+        Ok(self.0.as_mut().ok_or("no map is open")?)
     }
 }
 
 impl Job {
+    async fn advance(&mut self) -> Result<Update, String> {
+        let (inference, until) = (&mut self.inference, Date::now() + MOMENT_MS);
+        let start = || Runner::new(&inference.model().network, &self.map, &Device::flex());
+        let runner = self.runner.get_or_insert_with(start);
+        loop {
+            inference.advance(runner).await.map_err(|error| error.to_string())?;
+            if inference.done() || Date::now() > until {
+                return Ok(self.update());
+            }
+        }
+    }
+
     fn update(&self) -> Update {
         let (inference, truth) = (&self.inference, self.truth.as_deref());
         let report = Report::new(inference, self.provenance.clone());
@@ -74,7 +96,12 @@ impl Job {
                 epistemic_share: covariance.epistemic[i][i] / covariance.total[i][i],
             }
         };
+        let history = HistoryPlot::new(&report, truth).zip(report.history.as_ref()).map(|(plot, history)| {
+            let rows = history.derived().map(|(quantity, estimate)| (quantity.label, estimate.cells()));
+            History { plot, rows: rows.into(), note: history.note() }
+        });
         Update {
+            history,
             corner: Corner::new(inference, &report, truth),
             rows: (0..report.parameters.len()).map(row).collect(),
             expected_draws: inference.expected_draws(),
@@ -101,6 +128,11 @@ impl Job {
             }
             Download::Svg => {
                 ("corner.svg", Corner::new(&self.inference, &report, self.truth.as_deref()).to_svg().into())
+            }
+            Download::HistoryCsv => ("history.csv", export::history_csv(&report).ok_or("there is no history")?.into()),
+            Download::HistorySvg => {
+                let plot = HistoryPlot::new(&report, self.truth.as_deref()).ok_or("there is no history")?;
+                ("history.svg", plot.to_svg().into())
             }
             Download::Latex => ("table.tex", export::latex_table(samples, &report).into()),
         })

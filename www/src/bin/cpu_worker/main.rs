@@ -10,7 +10,7 @@ use reionflow_www::messages::Request;
 fn main() {
     let (mut analyst, mut drawer) = (analyst::Analyst::default(), Drawer::default());
     reionflow_www::scope::serve(async move |request, attachment| match request {
-        Request::Analyst(request) => analyst.answer(request, attachment.into()),
+        Request::Analyst(request) => analyst.answer(request, attachment.into()).await,
         Request::Drawer(request) => drawer.answer(request, &Device::flex()).await,
     });
 }

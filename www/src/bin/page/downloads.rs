@@ -7,7 +7,7 @@ use reionflow_www::messages::{Analysis, Download, Request};
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{HtmlAnchorElement, HtmlCanvasElement};
 
-use crate::figure;
+use crate::figure::Plot;
 use crate::session::{Session, State};
 
 const FILES: [(Download, &str, &str); 5] = [
@@ -16,6 +16,10 @@ const FILES: [(Download, &str, &str); 5] = [
     (Download::GetDist, "download-getdist", "GetDist chain"),
     (Download::Latex, "download-latex", "LaTeX table"),
     (Download::Svg, "download-svg", "Figure (SVG)"),
+];
+const HISTORY_FILES: [(Download, &str, &str); 2] = [
+    (Download::HistoryCsv, "download-history-csv", "History (CSV)"),
+    (Download::HistorySvg, "download-history-svg", "History (SVG)"),
 ];
 
 fn element<T: JsCast>(tag: &str) -> T {
@@ -39,29 +43,35 @@ async fn export(session: Session, download: Download) -> Result<(), String> {
     Ok(())
 }
 
-fn export_png(session: Session) -> Option<()> {
+fn export_png(session: Session, plot: Plot) -> Option<()> {
     let canvas: HtmlCanvasElement = element("canvas");
-    figure::draw(&session.update.get_untracked()?.corner, canvas.clone(), FIGURE_SIDE.into(), 3.0)?;
-    save("corner.png", &canvas.to_data_url().ok()?);
+    plot.draw(&*session.update.get_untracked()?, canvas.clone(), FIGURE_SIDE.into(), 3.0)?;
+    save(&format!("{}.png", plot.name()), &canvas.to_data_url().ok()?);
     Some(())
 }
 
 #[component]
 pub fn Downloads(session: Session) -> impl IntoView {
     let unfinished = move || !matches!(*session.state.read(), State::Done { .. });
+    let no_history = move || session.update.read().as_ref().is_none_or(|update| update.history.is_none());
     let failure = RwSignal::new(None::<String>);
-    let buttons = FILES.map(|(download, id, label)| {
+    let file = move |(download, id, label): (Download, &'static str, &'static str)| {
         let click = move |_| {
             leptos::task::spawn_local(async move { drop(failure.try_set(export(session, download).await.err())) })
         };
         view! { <button id=id disabled=unfinished on:click=click>{label}</button> }
-    });
-    let png = move |_| {
-        failure.set(export_png(session).is_none().then(|| "The browser wouldn't draw the figure. Try the SVG.".into()))
+    };
+    let png = move |plot, id: &'static str, label: &'static str| {
+        let refused = || "The browser wouldn't draw the figure. Try the SVG.".into();
+        let click = move |_| failure.set(export_png(session, plot).is_none().then(refused));
+        view! { <button id=id disabled=unfinished on:click=click>{label}</button> }
     };
     view! {
         <h3>"Download"</h3>
-        <div class="buttons">{buttons} <button id="download-png" disabled=unfinished on:click=png>"Figure (PNG)"</button></div>
+        <div class="buttons">{FILES.map(file)} {png(Plot::Corner, "download-png", "Figure (PNG)")}</div>
+        <div class="buttons" hidden=no_history>
+            {HISTORY_FILES.map(file)} {png(Plot::History, "download-history-png", "History (PNG)")}
+        </div>
         <p class="failure" role="alert">{failure}</p>
     }
 }

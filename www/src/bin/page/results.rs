@@ -6,9 +6,9 @@ use reionflow_www::messages::Update;
 
 use crate::downloads::Downloads;
 use crate::facts::questions;
-use crate::figure::Figure;
+use crate::figure::{Figure, Plot};
 use crate::session::{Session, State};
-use crate::tables::tables;
+use crate::tables::{derived, tables};
 
 fn check_list<'a>(checks: impl IntoIterator<Item = &'a Check>) -> AnyView {
     let items = checks.into_iter().map(|check| view! { <li class:failed=!check.passed>{check.detail.clone()}</li> });
@@ -82,6 +82,15 @@ fn provenance(update: &Update) -> AnyView {
     .into_any()
 }
 
+fn history(session: Session) -> Option<impl IntoView> {
+    let numbers = derived(session.update.read().as_ref()?.history.as_ref()?);
+    Some(view! {
+        <h3>"Reionization history"</h3>
+        <Figure session plot=Plot::History label="The neutral fraction against redshift, with its 95% band." />
+        {numbers}
+    })
+}
+
 fn caveats(update: &Update) -> AnyView {
     let unsettled = (update.done && !update.converged)
         .then(|| "The limits have not settled to 0.03σ. More weight draws would help.".to_owned());
@@ -130,8 +139,10 @@ pub fn Results(session: Session) -> impl IntoView {
             <Show when=shown>
                 {of_update(caveats)}
                 {of_update(assumptions)}
-                <Figure session />
+                <Figure session plot=Plot::Corner
+                    label="Corner plot of the posterior, with 68% and 95% regions. The tables below give its numbers." />
                 {of_update(tables)}
+                {move || history(session)}
                 <Downloads session />
                 {of_update(provenance)}
             </Show>

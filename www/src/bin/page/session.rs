@@ -140,10 +140,10 @@ impl Session {
             seed: settings.seed,
             draws: settings.draws,
         };
-        let (map, mut checks) = match analyst.call(&Request::Analyst(open), &blobs).await? {
-            Opened::Map { map, checks, choices } => {
+        let (map, mut checks, costly) = match analyst.call(&Request::Analyst(open), &blobs).await? {
+            Opened::Map { map, checks, choices, costly } => {
                 self.choices.set(choices);
-                (map, checks)
+                (map, checks, costly)
             }
             Opened::Missing { files, needs } => {
                 self.needs.set(needs);
@@ -157,12 +157,28 @@ impl Session {
             return Ok(State::Refused(checks));
         }
 
-        if let Err(why_not) = self.draw_on_gpu(&job).await? {
+        if !costly && job.settings.device != "gpu" {
+            self.draw_in_place(&job).await?;
+        } else if let Err(why_not) = self.draw_on_gpu(&job).await? {
             let threads = job.settings.threads;
             self.device.set(format!("the CPU, with {threads} worker{}{why_not}", if threads == 1 { "" } else { "s" }));
             self.draw(&job, pool.cpu_team(threads).await?, "cpu").await?;
         }
         Ok(State::Done { seconds: (js_sys::Date::now() - started) / 1000.0 })
+    }
+
+    async fn draw_in_place(self, job: &Job) -> Result<(), String> {
+        self.device.set("the CPU".into());
+        self.state.set(State::Running("Drawing weights"));
+        while !self.show(job.analyst.call(&Request::Analyst(Analysis::Advance), &JsValue::NULL).await?) {}
+        Ok(())
+    }
+
+    /// Returns whether the update is the last.
+    fn show(self, update: Update) -> bool {
+        let done = update.done;
+        self.update.set(Some(Arc::new(update)));
+        done
     }
 
     /// The inner error says why the CPU must make the draws, or the rest of them.
@@ -201,10 +217,8 @@ impl Session {
         let mut pieces = team.draw(job.settings.seed, &job.next_draw, job.settings.draws.unwrap_or(MAX_DRAWS));
         while let Some(outputs) = pieces.next().await {
             let push = Request::Analyst(Analysis::Push { outputs: outputs?, device: device.into() });
-            let Some(update): Option<Update> = job.analyst.call(&push, &JsValue::NULL).await? else { continue };
-            let done = update.done;
-            self.update.set(Some(Arc::new(update)));
-            if done {
+            let update: Option<Update> = job.analyst.call(&push, &JsValue::NULL).await?;
+            if update.is_some_and(|update| self.show(update)) {
                 break;
             }
         }

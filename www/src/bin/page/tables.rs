@@ -2,19 +2,13 @@
 
 use leptos::prelude::*;
 use reionflow::posterior::Report;
-use reionflow_www::messages::{Row, Update};
+use reionflow_www::messages::{History, Row, Update};
 
-/// A table with a line for each parameter.
-fn table(
-    id: &'static str,
-    title: &'static str,
-    headings: Vec<String>,
-    rows: &[Row],
-    cells: impl Fn(&Row) -> AnyView,
-) -> AnyView {
+/// Each line is a label and its cells.
+fn labelled(id: &'static str, title: &'static str, headings: Vec<String>, lines: Vec<(String, AnyView)>) -> AnyView {
     let headings = headings.into_iter().map(|heading| view! { <th scope="col">{heading}</th> }).collect_view();
     let lines =
-        rows.iter().map(|row| view! { <tr><th scope="row">{row.label.clone()}</th>{cells(row)}</tr> }).collect_view();
+        lines.into_iter().map(|(label, cells)| view! { <tr><th scope="row">{label}</th>{cells}</tr> }).collect_view();
     view! {
         <h3>{title}</h3>
         <div class="scroll" role="group" aria-label=title>
@@ -24,8 +18,26 @@ fn table(
     .into_any()
 }
 
+/// A table with a line for each parameter.
+fn table(
+    id: &'static str,
+    title: &'static str,
+    headings: Vec<String>,
+    rows: &[Row],
+    cells: impl Fn(&Row) -> AnyView,
+) -> AnyView {
+    labelled(id, title, headings, rows.iter().map(|row| (row.label.clone(), cells(row))).collect())
+}
+
 fn plain<'a>(cells: impl IntoIterator<Item = &'a String>) -> AnyView {
     cells.into_iter().map(|cell| view! { <td>{cell.clone()}</td> }).collect_view().into_any()
+}
+
+pub fn derived(History { rows, note, .. }: &History) -> AnyView {
+    let headings = Report::COLUMNS.into_iter().take(rows[0].1.len()).map(String::from).collect();
+    let lines = rows.iter().map(|(label, cells)| (label.clone(), plain(cells))).collect();
+    let table = labelled("derived", "Midpoint and optical depth", headings, lines);
+    view! { {table} <p class="caption">{note.clone()}</p> }.into_any()
 }
 
 pub fn tables(Update { rows, .. }: &Update) -> AnyView {
