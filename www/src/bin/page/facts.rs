@@ -49,7 +49,7 @@ pub fn questions(session: Session) -> Option<impl IntoView> {
     let field = |Need { name, what, choices }| {
         let (name, label, example, _) = FIELDS.into_iter().find(|field| field.0 == name)?;
         let control = control(session, name, example, choices, true);
-        Some(view! { <label><strong>{label}</strong>{control}<span>{format!("Give {what}.")}</span></label> })
+        Some(view! { <label><strong>{label}</strong>{control}<span>{what}</span></label> })
     };
     let submit = move |event: web_sys::SubmitEvent| {
         event.prevent_default();

@@ -43,10 +43,10 @@ pub fn MapView(map: Arc<Observation>, name: String, epoch: RwSignal<usize>) -> i
                 aria-label=move || format!("21-cm brightness at {}", redshift.get()) />
             <div class="colour-bar" style=format!("background: linear-gradient(to right{})", stops.collect::<String>()) />
             <div class="marks">{marks}</div>
-            <p class="caption">{format!("Brightness in mK, across {side_mpc} Mpc. Black gas is ionised.")}</p>
+            <p class="caption">{format!("Brightness in mK, across {side_mpc:.0} Mpc. Black gas is ionised.")}</p>
             <label class="slider">
                 <span>{redshift}</span>
-                <input id="redshift" type="range" min=0 max=last aria-label="Redshift" aria-valuetext=redshift prop:value=epoch
+                <input id="redshift" type="range" min=0 max=last hidden=last == 0 aria-label="Redshift" aria-valuetext=redshift prop:value=epoch
                     on:input=move |event| epoch.set(event_target_value(&event).parse().unwrap_or(0)) />
             </label>
         </section>

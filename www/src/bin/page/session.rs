@@ -61,14 +61,14 @@ struct Job {
 }
 
 impl Session {
-    /// Starts to load all that a result on the CPU needs.
+    /// Starts to load the model and the CPU's code.
     pub fn new() -> Self {
         let pool = Rc::new(Pool::default());
         let loading = pool.clone();
         leptos::task::spawn_local(async move {
             // A failure is reported by the run that meets it again.
             let Ok(settings) = Settings::from_address() else { return };
-            let _ = futures::join!(loading.cpu_team(settings.threads), loading.model(settings.model));
+            let _ = futures::join!(loading.analyst(), loading.model(settings.model));
         });
         Self {
             state: RwSignal::new(State::Idle),
