@@ -99,7 +99,9 @@ impl Reader<'_> {
         }
         if !self.cubes.iter().all(|cube| cube.facts.simulated) {
             self.checks.push(sight::check(&values, map.layout.shape()));
-            self.checks.extend((planes.len() > 1).then(|| evolution::check(&map)));
+            self.checks.extend((planes.len() > 1).then(|| evolution::check_order(&map)));
+            let boxes = self.cubes.len() > 1 && !self.cubes.iter().any(Cube::is_flat);
+            self.checks.extend(boxes.then(|| evolution::check_patch(&map)));
         }
         if first.area() != format!("{cells} × {cells}") {
             self.assumed.push(format!("the first {cells} × {cells} of the {} cells", first.area()));

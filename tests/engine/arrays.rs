@@ -94,6 +94,14 @@ fn a_cubes_line_of_sight_is_worked_out_or_asked_for() {
 }
 
 #[test]
+fn bare_boxes_must_show_one_patch() {
+    let (early, late, facts) = (cube(3), array([32; 3], cube(1)), "redshifts=8,12 cell-size=1.5");
+    read(&[late.clone(), array([32; 3], &early)], facts);
+    let elsewhere = array([32; 3], |[x, y, z]| early([x, y, (z + 16) % 32]));
+    assert_refused(&[late, elsewhere], facts, "not from one simulation");
+}
+
+#[test]
 fn a_slice_along_the_line_of_sight_is_named() {
     let (at, facts) = (cube(3), "redshifts=12 cell-size=1.5");
     assert_fails(&[array([32, 1, 300], |[x, _, z]| at([x, 0, z % 32]))], facts, "sky-by-frequency");

@@ -45,7 +45,7 @@ impl Analyst {
                 };
                 let Reading { name, observation: map, truth: stated, mut checks, choices } = reading;
                 checks.extend(model.check(&map));
-                let (assumed, scope, costly) = (map.assumed.clone(), Scope::of(&map), true);
+                let (assumed, scope, costly) = (map.assumed.clone(), Scope::of(&map), model.network.suits_gpu());
                 let provenance =
                     Provenance { file: name, device: "cpu".into(), assumed, checks: checks.clone(), scope };
                 let reply = encode(&Opened::Map { map: Box::new(map.clone()), checks, choices, costly });
