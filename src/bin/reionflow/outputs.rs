@@ -35,8 +35,8 @@ pub fn describe(report: &Report) -> String {
     let mut lines = vec![
         format!("{file}: model {}, {draws} draws on the {}, seed {seed}\n", model.name, device.to_uppercase()),
         table([heading].into_iter().chain(rows)),
-        format!("Assumed: {}.", report.assumed.join("; ")),
     ];
+    lines.extend((!report.assumed.is_empty()).then(|| format!("Assumed: {}.", report.assumed.join("; "))));
     lines.extend(report.history.as_ref().map(History::note));
     lines.extend((!report.converged).then(|| "The limits have not settled to 0.03σ; more --draws would help.".into()));
     lines.extend(report.warning().map(|warning| format!("{warning}.")));
