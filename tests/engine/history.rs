@@ -42,7 +42,7 @@ fn tracks_match_the_means_of_21cmfast_s_large_boxes() {
     }
 }
 
-/// These boxes have 64 cells a side. Their mean x_HI scatters from seed to seed by up to 0.04, so it may miss by twice that.
+/// Most of these boxes have 64 cells a side. Their mean x_HI scatters from seed to seed by up to 0.04, so it may miss by twice that.
 #[test]
 fn tracks_match_21cmfast_to_the_end_of_reionization() {
     let files = ["v3", "v4"].map(|version| fixture(format!("21cmfast/histories-{version}.json")));

@@ -27,6 +27,8 @@ CASES = {
         (0.9, 0.4, 100, 4.4, 0.68, 0.022, 0.9665, 2.5),
     ],
 }
+# Cosmic variance moves τ most where τ is largest, so this case has 128 cells a side where the others have 64.
+LARGE = (0.9, 0.4, 100, 4.4, 0.67, 0.0227, 0.97, 1.5)
 
 
 def optical_depth(box: Box, redshifts: list[float], x_hi: list[float]) -> float:
@@ -37,7 +39,9 @@ def optical_depth(box: Box, redshifts: list[float], x_hi: list[float]) -> float:
 
 def run(seed: int, case: tuple[float, ...]) -> dict:
     sigma8, omega_m, zeta, log10_tvir, h, omega_b_h2, n_s, cell_size = case
-    box = Box(seed, sigma8, omega_m, h, omega_b_h2, n_s, 64, cell_size, 2, [(zeta, log10_tvir)])
+    box = Box(
+        seed, sigma8, omega_m, h, omega_b_h2, n_s, 128 if case == LARGE else 64, cell_size, 2, [(zeta, log10_tvir)]
+    )
     redshifts: list[float] = [30.0]
     x_hi: list[float] = []
 
