@@ -30,11 +30,11 @@ pub(super) fn inside(mut planes: Vec<Plane>, window: &Window) -> Result<Vec<Plan
     Ok(if kept.is_empty() { planes } else { kept })
 }
 
-/// The places of up to `window.slices` of these ascending planes, evenly spread in redshift. They are about as far
-/// apart as a full window's slices or further, since closer planes of a lightcone cut through the same bubbles.
+/// The places of up to `window.slices` of these ascending planes, evenly spread in redshift. They are at most a tenth
+/// closer than a full window's slices, since closer planes of a lightcone cut through the same bubbles.
 pub(super) fn spread(planes: &[Plane], window: &Window) -> Vec<usize> {
     let (first, last, [low, high]) = (planes[0].z, planes[planes.len() - 1].z, window.redshifts);
-    let gaps = (((last - first) / (high - low) * (window.slices - 1) as f64 + 0.25) as usize).min(window.slices - 1);
+    let gaps = ((1.1 * (last - first) / (high - low) * (window.slices - 1) as f64) as usize).min(window.slices - 1);
     let nearest = |gap: usize| {
         let z = first + (last - first) * gap as f64 / gaps.max(1) as f64;
         (0..planes.len()).min_by(|&a, &b| (planes[a].z - z).abs().total_cmp(&(planes[b].z - z).abs()))

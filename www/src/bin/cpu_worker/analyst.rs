@@ -141,8 +141,9 @@ impl Job {
 
 fn zip(files: [(&str, String); 3]) -> zip::result::ZipResult<Vec<u8>> {
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    let stored = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
     for (name, text) in files {
-        archive.start_file(name, zip::write::SimpleFileOptions::default())?;
+        archive.start_file(name, stored)?;
         archive.write_all(text.as_bytes())?;
     }
     Ok(archive.finish()?.into_inner())
