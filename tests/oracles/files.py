@@ -88,7 +88,8 @@ def write_others(out: Path) -> None:
     redshifts = 1420405751.768 / frequencies_hz - 1
     facts = {"redshifts": redshifts, "cell_size": 2, "unit": "K"}
     np.savez(out / "stored.npz", image=np.asfortranarray(RAMP / 1000), label=[0.3, 2.0], **facts)
-    np.savez(out / "extended.npz", RAMP.astype(np.longdouble) / 1000, notes={"a": 1}, table=np.zeros(1, "f4," * 9), **facts)
+    extras = {"notes": {"a": 1}, "table": np.zeros(1, "f4," * 9)}
+    np.savez(out / "extended.npz", RAMP.astype(np.longdouble) / 1000, **extras, **facts)
     np.savez_compressed(out / "deflated.npz", dT=np.moveaxis(RAMP / 1000, 2, 0).astype(">f4"), xH=RAMP / 99, **facts)
     with h5py.File(out / "chunked.h5", "w") as file:
         file.create_dataset("run/cube", data=RAMP, dtype=">f2", chunks=(3, 5, 2), compression="gzip", shuffle=True)

@@ -57,7 +57,9 @@ pub fn questions(session: Session) -> Option<impl IntoView> {
     };
     let fields: Vec<_> = session.needs.get().into_iter().filter_map(field).collect();
     (!fields.is_empty()).then(|| {
-        view! { <form id="questions" class="fields" on:submit=submit>{fields}<button type="submit">"Continue"</button></form> }
+        view! {
+            <form id="questions" class="fields" on:submit=submit>{fields}<button>"Continue"</button></form>
+        }
     })
 }
 
@@ -70,7 +72,8 @@ pub fn FactsPanel(session: Session) -> impl IntoView {
     });
     let slice = move || answer(session, "slice").parse().unwrap_or(0);
     view! {
-        <section class="card facts" hidden=move || session.source.read().is_none() on:change=move |_| session.start(false)>
+        <section class="card facts" hidden=move || session.source.read().is_none()
+            on:change=move |_| session.start(false)>
             <label class="slider" hidden=move || session.choices.get() < 2>
                 <span>{move || format!("Slice {}", slice())}</span>
                 <input id="slice" type="range" min=0 max=move || session.choices.get().max(1) - 1 prop:value=slice

@@ -140,7 +140,7 @@ pub fn Results(session: Session) -> impl IntoView {
                 {of_update(caveats)}
                 {of_update(assumptions)}
                 <Figure session plot=Plot::Corner
-                    label="Corner plot of the posterior, with 68% and 95% regions. The tables below give its numbers." />
+                    label="Corner plot of the posterior, with 68% and 95% regions. The tables give its numbers." />
                 {of_update(tables)}
                 {move || history(session)}
                 <Downloads session />
