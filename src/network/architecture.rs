@@ -23,7 +23,7 @@ impl Architecture {
     }
 
     pub fn general() -> Self {
-        Self::Set(SetShape { slice_width: 128, map_width: 192, context: 12 })
+        Self::Set(SetShape { slice_width: 80, map_width: 128, context: 12 })
     }
 
     /// The side of a slice must be a multiple of this.

@@ -2,8 +2,11 @@
 
 use burn::module::{Module, ModuleVisitor, Param, ParamId};
 use burn::optim::decay::WeightDecayConfig;
+use burn::optim::momentum::MomentumConfig;
 use burn::optim::{AdamConfig, AdjustLrFn, ModuleOptimizer, MuonConfig};
 use burn::tensor::Tensor;
+
+use crate::network::Architecture;
 
 /// Parameters that share an optimiser, and their learning rate against the recipe's.
 pub(super) struct Group {
@@ -22,14 +25,21 @@ enum Kind {
 }
 
 /// The head's weights all move an output the same way, so their rate falls with its number of `features`.
-pub(super) fn groups(features: usize) -> [Group; 4] {
+///
+/// A set trunk's plain layers would learn the maps by heart, so its weights decay within a few passes over them.
+pub(super) fn groups(architecture: &Architecture, features: usize) -> [Group; 4] {
+    let (momentum, decay, slow) = match architecture {
+        Architecture::Stack { .. } => (0.95, 0.05, 0.2),
+        Architecture::Set(_) => (0.9, 0.15, 0.5),
+    };
     let adam = || AdamConfig::new().with_beta_2(0.99).with_epsilon(1e-10).init();
     let muon = MuonConfig::new()
+        .with_momentum(MomentumConfig { momentum, dampening: 0.0, nesterov: true })
         .with_adjust_lr_fn(AdjustLrFn::MatchRmsAdamW)
-        .with_weight_decay(Some(WeightDecayConfig::new(0.05)));
+        .with_weight_decay(Some(WeightDecayConfig::new(decay)));
     [
         (Kind::Kernel, muon.init(), 1.0),
-        (Kind::Slow, adam(), 0.2),
+        (Kind::Slow, adam(), slow),
         (Kind::Other, adam(), 1.0),
         (Kind::HeadWeight, adam(), (0.02 * (1024.0 / features as f64)).min(0.1)),
     ]

@@ -13,7 +13,7 @@ use crate::summary::{COSMOLOGY, Summary, WIDTH};
 /// Whitening leaves smaller differences alone: files are rounded at about this level.
 const NOISE_FLOOR_MK: f64 = 0.1;
 /// The same for summaries, which are of order one.
-const SUMMARY_FLOOR: f64 = 0.01;
+const SUMMARY_FLOOR: f64 = 0.03;
 
 pub(super) fn pixel_whitening(dataset: &Dataset) -> Result<Whitening, DatasetError> {
     let [cells, _, channels] = dataset.layout.shape();

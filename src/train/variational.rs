@@ -125,7 +125,7 @@ impl<'a> Trainer<'a> {
             summaries,
             identity: sha256(&[setup.expect("plain data serialise"), table].concat()),
             learner: Learner { network, flow }.to_device(device).train(),
-            groups: groups(architecture.features(layout).iter().product()),
+            groups: groups(architecture, architecture.features(layout).iter().product()),
             recipe,
             step: 0,
             recent_nll: 0.0,

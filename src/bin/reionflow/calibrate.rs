@@ -20,6 +20,9 @@ pub struct Options {
     /// The recalibrated model to write
     #[arg(long, value_name = "FILE", value_parser = models::parse_out)]
     out: PathBuf,
+    /// Put the trunk in the file too, so that it needs no base
+    #[arg(long)]
+    whole: bool,
 }
 
 pub fn run(options: &Options, common: &Common) -> Result<()> {
@@ -46,11 +49,14 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
     drop(bar);
 
     let command = format!(
-        "calibrate {} --model {} --flow {}",
+        "calibrate {} --model {} --flow {}{}",
         models::file_name(&options.dataset),
         base.header.name,
-        options.flow
+        options.flow,
+        if options.whole { " --whole" } else { "" }
     );
     let scores = serde_json::json!({"held_out_nll_mixture": {"before": recalibration.initial_nll, "after": recalibration.best_nll}});
-    models::save(recalibration.model(), &options.out, &command, &folder, scores, common)
+    let mut model = recalibration.model();
+    model.header.base.take_if(|_| options.whole);
+    models::save(model, &options.out, &command, &folder, scores, common)
 }

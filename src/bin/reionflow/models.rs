@@ -66,7 +66,7 @@ pub fn save(
 ) -> Result<()> {
     model.header.name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let mut data = data.description();
-    if model.header.base.is_some() {
+    if !model.header.card.data.is_null() {
         data["base"] = model.header.card.data;
     }
     model.header.card = reionflow::model::Card {

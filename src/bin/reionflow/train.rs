@@ -33,9 +33,9 @@ pub struct Options {
     /// Maps in a step [default: 16, or 512 for the general network]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(2..=4096))]
     batch: Option<u16>,
-    /// The learning rate at its peak
-    #[arg(long, value_name = "RATE", default_value_t = 4e-3, value_parser = parse_rate)]
-    learning_rate: f64,
+    /// The learning rate at its peak [default: 0.004, or 0.008 for the general network]
+    #[arg(long, value_name = "RATE", value_parser = parse_rate)]
+    learning_rate: Option<f64>,
     /// Keep this much of the dataset in memory; the rest is read at every use
     #[arg(long, value_name = "GB", default_value_t = 2)]
     cache: u16,
@@ -46,12 +46,13 @@ fn parse_rate(text: &str) -> Result<f64> {
 }
 
 pub fn run(options: &Options, common: &Common) -> Result<()> {
-    let Options { steps, cropped, learning_rate, .. } = *options;
+    let Options { steps, cropped, .. } = *options;
     // The general network reads each map once.
-    let (architecture, batch, cache) = match options.architecture.as_str() {
-        "general" => (Architecture::general(), options.batch.unwrap_or(512), 0),
-        _ => (Architecture::of_the_paper(), options.batch.unwrap_or(16), options.cache),
+    let (architecture, batch, learning_rate, cache) = match options.architecture.as_str() {
+        "general" => (Architecture::general(), 512, 8e-3, 0),
+        _ => (Architecture::of_the_paper(), 16, 4e-3, options.cache),
     };
+    let (batch, learning_rate) = (options.batch.unwrap_or(batch), options.learning_rate.unwrap_or(learning_rate));
     ensure!(batch <= 256 || options.architecture == "general", "the paper's network takes batches of at most 256 maps");
     let folder = Folder::open(&options.dataset, None, u64::from(cache) * 1_000_000_000)?;
     check_writable(&options.out)?;
