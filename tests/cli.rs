@@ -62,7 +62,7 @@ impl Folder {
 fn infer_finds_the_truth_and_writes_matching_files() {
     let folder = Folder::new();
     let result = folder.json("infer map.npy --device cpu --out result --truth 0.664,0.285,60.75,4.629");
-    assert_eq!(result["model"]["name"], "paper");
+    assert_eq!(result["model"]["name"], "general");
     assert!(result["converged"] == true && result["limit_error"].as_f64().unwrap() < 0.03);
     assert_eq!(serde_json::from_slice::<Value>(&folder.read("result/result.json")).unwrap(), result);
     assert_eq!(folder.json("infer map.npy --device cpu --threads 3"), result);
@@ -179,4 +179,21 @@ fn a_model_goes_from_simulation_to_inference() {
     folder.fails(1, "evaluate one --model mine.safetensors", "00000-001.npy");
     fs::remove_file(folder.0.path().join("base.safetensors")).unwrap();
     folder.fails(1, "infer map.npy --model mine.safetensors", "its base");
+}
+
+#[test]
+fn a_varied_set_trains_a_general_model_that_evaluate_can_narrow() {
+    let folder = Folder::new();
+    folder.run(0, "simulate --vary --twins --cells 16 --out varied --maps 200 --maps-per-box 10 --seed 1");
+    folder.run(0, "simulate --vary --cells 16 --out other --maps 24 --maps-per-box 2 --seed 2");
+    folder.run(0, "train varied --architecture general --steps 3 --batch 16 --out mine.safetensors");
+    let evaluate = |options: &str| folder.json(&format!("evaluate other --model mine.safetensors {options}"));
+    let [all, v3, v4] = ["", "--only version=3", "--only version=4"].map(|only| evaluate(&format!("--draws 1 {only}")));
+    assert_eq!(v3["maps"].as_u64().unwrap() + v4["maps"].as_u64().unwrap(), 24);
+    for options in ["--unstated", "--redshifts 9", "--crop 8"] {
+        assert_ne!(evaluate(&format!("--draws 1 {options}"))["nll"], all["nll"], "{options}");
+    }
+    assert_eq!(evaluate("--crop 8 --refusals")["good"], serde_json::json!({"refused": 24, "maps": 24}));
+    folder.fails(1, "evaluate other --model mine.safetensors --only h=0.5", "no map's label");
+    folder.fails(1, "evaluate varied --model mine.safetensors", "was trained on these boxes");
 }

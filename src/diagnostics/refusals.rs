@@ -36,7 +36,7 @@ fn spoilers(map: &Observation, key: Key) -> [(&'static str, Spoiler<'_>); 9] {
 
 /// Whether `model` refuses the map as it is, and spoilt in each way that changes it. An empty map stays empty.
 pub fn refusals(model: &Model, map: &Observation, key: Key) -> Named<Option<bool>> {
-    let refuses = |map: &Observation| model.check(map).iter().any(|check| !check.passed);
+    let refuses = |map: &Observation| model.refuses(map);
     let slices = map.layout.redshifts.len();
     let spoilt = spoilers(map, key).map(|(name, value)| {
         let brightness_mk: Vec<f32> = (0..map.brightness_mk.len()).map(|i| value(i / slices, i % slices)).collect();

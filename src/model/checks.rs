@@ -47,26 +47,6 @@ impl Envelope {
     }
 }
 
-impl Observation {
-    pub(super) fn mean(&self, epoch: usize) -> f64 {
-        self.slice(epoch).map(f64::from).sum::<f64>() / self.layout.cells.pow(2) as f64
-    }
-
-    pub(super) fn covariance(&self, a: usize, b: usize) -> f64 {
-        let (mean_a, mean_b) = (self.mean(a), self.mean(b));
-        let products = self.slice(a).zip(self.slice(b)).map(|(a, b)| (f64::from(a) - mean_a) * (f64::from(b) - mean_b));
-        products.sum::<f64>() / self.layout.cells.pow(2) as f64
-    }
-}
-
-/// The correlation of the two highest redshifts' slices.
-fn correlation(observation: &Observation) -> f64 {
-    let last = observation.layout.redshifts.len() - 1;
-    let before = last.saturating_sub(1);
-    let variances = observation.covariance(last, last) * observation.covariance(before, before);
-    observation.covariance(last, before) / variances.sqrt().max(f64::MIN_POSITIVE)
-}
-
 impl Model {
     /// The trunk's features averaged over positions, for each row of `features`.
     pub fn pool(&self, features: Tensor<2>) -> Tensor<2> {
@@ -83,13 +63,20 @@ impl Model {
     pub fn statistics(&self, sampler: &Sampler, observation: &Observation) -> Statistics {
         let whitened = values(self.features.forward(self.signature(sampler)));
         let distance = (whitened.iter().map(|&x| f64::from(x).powi(2)).sum::<f64>() / whitened.len() as f64).sqrt();
-        let correlation = correlation(observation);
+        let last = observation.layout.redshifts.len() - 1;
+        let correlation = observation.correlation(last, last.saturating_sub(1));
         match sampler.digest() {
             Some(digest) => {
                 Statistics::Set(set_limits::Measures::new(&digest, &observation.layout, correlation, distance))
             }
             None => Statistics::Stack(stack_limits::Measures::new(observation, correlation, distance)),
         }
+    }
+
+    /// Whether a bare array with this content would fail any check.
+    pub fn refuses(&self, observation: &Observation) -> bool {
+        self.check(observation).iter().any(|check| !check.passed)
+            || observation.checks().iter().any(|check| !check.passed)
     }
 
     /// A map on a grid that the model doesn't take has no checks of its content.

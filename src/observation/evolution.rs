@@ -32,8 +32,7 @@ pub(super) fn check_patch(map: &Observation) -> Check {
 /// Whether the slices at the lower redshifts are the brighter, by more than chance.
 pub(super) fn runs_backwards(map: &Observation) -> bool {
     let (redshifts, count) = (&map.layout.redshifts, map.layout.redshifts.len());
-    let level = |epoch| map.slice(epoch).map(f64::from).sum::<f64>().abs() / map.layout.cells.pow(2) as f64;
-    let levels: Vec<f64> = (0..count).map(level).collect();
+    let levels: Vec<f64> = (0..count).map(|epoch| map.mean(epoch).abs()).collect();
     let brighter = |low: &[f64], high: &[f64]| {
         low.iter().sum::<f64>() > 1.02 * high.iter().sum::<f64>() + 0.05 * high.len() as f64
     };

@@ -3,7 +3,7 @@
 use super::cube::Cube;
 use super::distance::Distances;
 use super::planes::{self, Plane};
-use super::sight::{self, Roughness, Verdict};
+use super::sight::{Roughness, Verdict};
 use super::stack::check_values;
 use super::{Cause, Check, Given, Layout, Observation, ReadError, Stated, Unit, Window, evolution, provenance};
 use crate::formats::Source;
@@ -98,8 +98,7 @@ impl Reader<'_> {
             self.assumed.push(format!("redshifts from 6 to 12, {order}"));
         }
         if !self.cubes.iter().all(|cube| cube.facts.simulated) {
-            self.checks.push(sight::check(&values, map.layout.shape()));
-            self.checks.extend((planes.len() > 1).then(|| evolution::check_order(&map)));
+            self.checks.extend(map.checks());
             let boxes = self.cubes.len() > 1 && !self.cubes.iter().any(Cube::is_flat);
             self.checks.extend(boxes.then(|| evolution::check_patch(&map)));
         }

@@ -2,7 +2,7 @@ use std::io::{Read, Seek};
 
 use serde::{Deserialize, Serialize};
 
-use super::Stated;
+use super::{Check, Stated, evolution, sight};
 use crate::formats::npy::{Npy, NpyError};
 
 /// Far above any 21-cm signal, and below the fill values (−9999, 10²⁰) that mark missing data.
@@ -97,5 +97,27 @@ impl Observation {
     /// The cells `[x][y]` at one redshift.
     pub fn slice(&self, epoch: usize) -> impl Iterator<Item = f32> + Clone {
         self.brightness_mk[epoch..].iter().step_by(self.layout.redshifts.len()).copied()
+    }
+
+    pub(crate) fn mean(&self, epoch: usize) -> f64 {
+        self.slice(epoch).map(f64::from).sum::<f64>() / self.layout.cells.pow(2) as f64
+    }
+
+    pub(crate) fn covariance(&self, a: usize, b: usize) -> f64 {
+        let (mean_a, mean_b) = (self.mean(a), self.mean(b));
+        let products = self.slice(a).zip(self.slice(b)).map(|(a, b)| (f64::from(a) - mean_a) * (f64::from(b) - mean_b));
+        products.sum::<f64>() / self.layout.cells.pow(2) as f64
+    }
+
+    /// Of two slices. It is 0 if either is uniform.
+    pub(crate) fn correlation(&self, a: usize, b: usize) -> f64 {
+        self.covariance(a, b) / (self.covariance(a, a) * self.covariance(b, b)).sqrt().max(f64::MIN_POSITIVE)
+    }
+
+    /// Whether the content agrees with the line of sight and the order of the redshifts, whatever the model.
+    pub fn checks(&self) -> Vec<Check> {
+        let values: Vec<f64> = self.brightness_mk.iter().map(|&value| value.into()).collect();
+        let order = (self.layout.redshifts.len() > 1).then(|| evolution::check_order(self));
+        [sight::check(&values, self.layout.shape())].into_iter().chain(order).collect()
     }
 }

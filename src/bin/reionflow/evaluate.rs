@@ -120,7 +120,7 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
         let map = options.view(dataset.map(index)?);
         let (inference, _) = infer::settle(&model, &map, &device, common, &options.draws, |_| ())?;
         bar.inc(1);
-        Ok(Outcome::new(&inference, &dataset.labels[index], model.check(&map).iter().any(|check| !check.passed)))
+        Ok(Outcome::new(&inference, &dataset.labels[index], model.refuses(&map)))
     };
     // One map's draws already fill a GPU.
     let maps_per_task = if device == burn::tensor::Device::flex() { 1 } else { usize::MAX };

@@ -11,7 +11,8 @@ use crate::dataset::Folder;
 use crate::files::{print, write_whole};
 use crate::options::Common;
 
-const SHIPPED: [(&str, &[u8]); 2] = [
+const SHIPPED: [(&str, &[u8]); 3] = [
+    ("general", include_bytes!("../../../models/general.safetensors")),
     ("paper", include_bytes!("../../../models/paper.safetensors")),
     ("paper-flipout", include_bytes!("../../../models/paper-flipout.safetensors")),
 ];
@@ -32,7 +33,7 @@ fn parse(bytes: &[u8], folder: Option<&Path>) -> Result<Model> {
 }
 
 pub fn open(choice: &str) -> Result<Model> {
-    let name = if choice == "auto" { "paper" } else { choice };
+    let name = if choice == "auto" { "general" } else { choice };
     if let Some((_, bytes)) = SHIPPED.iter().find(|(shipped, _)| *shipped == name) {
         return parse(bytes, None);
     }

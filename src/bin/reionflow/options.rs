@@ -8,7 +8,7 @@ use reionflow::posterior::MAX_DRAWS;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Common options")]
 pub struct Common {
-    /// A shipped model (paper, paper-flipout) or a model file
+    /// A shipped model (general, paper, paper-flipout) or a model file
     #[arg(long, global = true, default_value = "auto", value_name = "NAME|FILE")]
     pub model: String,
     /// The seed of every random number
