@@ -19,7 +19,7 @@ const browser = await launch({ webgpu: true });
 /** @type {(device: string, draws: number) => Promise<Trial>} */
 async function ours(device, draws) {
   const page = await browser.newPage();
-  await page.goto(`${site.address}#device=${device}&draws=${draws}`);
+  await page.goto(`${site.address}#model=paper&device=${device}&draws=${draws}`);
   await choose(page, EXAMPLE);
   return async () => {
     const start = performance.now();

@@ -21,7 +21,9 @@ inPage("a chosen stack gives the command line's posterior, for under 3.8 MB", "#
   assert.equal(await choose(page, EXAMPLE), "done");
   const result = await assertSamePosterior(page, infer("--seed", "7"));
   assert.ok(result.converged && result.limit_error < 0.03);
-  assert.match(await page.textContent("#status"), /on the CPU.*no WebGPU adapter/);
+  assert.equal(result.model.name, "general");
+  assert.match(await page.textContent("#status"), /on the CPU\./);
+  assert.equal(page.workers().length, 1);
   assert.ok(![...site.served.keys()].some((name) => name.includes("gpu")));
   const bytes = [...site.served.values()].reduce((sum, file) => sum + gzipSync(file).length, 0);
   console.log(`gzipped bytes before the first result: ${bytes}`);
@@ -31,6 +33,7 @@ inPage("a chosen stack gives the command line's posterior, for under 3.8 MB", "#
 inPage("the fragment sets the model and the draws, whatever the number of workers", "#model=paper-flipout&draws=45&threads=3", async (page) => {
   assert.equal(await choose(page, EXAMPLE), "done");
   await assertSamePosterior(page, infer("--model", "paper-flipout", "--draws", "45"));
+  assert.match(await page.textContent("#status"), /with 3 workers.*no WebGPU adapter/);
   await page.click(".settings summary");
   await page.getByLabel("Seed").fill("3");
   assert.equal(await run(page, () => page.keyboard.press("Enter")), "done");
@@ -116,14 +119,14 @@ inPage("a map of the wrong kind is refused, and marked if shown anyway", "#draws
     for (let at = HEADER + 1; at < buffer.length; at += 2) buffer[at] |= 0x80;
   });
   assert.equal(await choose(page, { name: "absorption.npy", buffer: absorption }), "refused");
-  assert.match(await page.textContent("#message"), /averages -/);
+  assert.match(await page.textContent("#message"), /below zero/);
   assert.equal(await page.locator("#intervals").count(), 0);
   assert.equal(await run(page, () => page.click("#show-anyway")), "done");
   assert.match(await page.textContent("#results"), /Not valid/);
   assert.match((await download(page, "#download-svg")).toString(), /Not valid/);
 });
 
-inPage("a long run shows its figure early, and can be cancelled or replaced", "#draws=100000", async (page) => {
+inPage("a long run shows its figure early, and can be cancelled or replaced", "#model=paper&draws=100000", async (page) => {
   await page.click(".example");
   await page.waitForSelector("#corner");
   assert.equal(await page.getAttribute("#results", "data-state"), "running");
@@ -134,8 +137,8 @@ inPage("a long run shows its figure early, and can be cancelled or replaced", "#
   await page.locator(".example").last().click();
   await page.waitForSelector("#corner");
   await page.setInputFiles("#map-input", EXAMPLE);
-  assert.equal(await run(page, () => page.evaluate(() => (location.hash = "draws=40"))), "done");
-  await assertSamePosterior(page, infer("--draws", "40"));
+  assert.equal(await run(page, () => page.evaluate(() => (location.hash = "model=paper&draws=40"))), "done");
+  await assertSamePosterior(page, infer("--model", "paper", "--draws", "40"));
 });
 
 inPage("asking for a GPU that isn't there is an error", "#device=gpu", async (page) => {

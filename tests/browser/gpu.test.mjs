@@ -16,7 +16,7 @@ async function open(fragment, sabotage = () => {}) {
     const response = await route.fetch();
     await route.fulfill({ response, body: `(${sabotage})();\n${await response.text()}` });
   });
-  await page.goto(site.address + fragment);
+  await page.goto(`${site.address}${fragment}&model=paper`);
   assert.equal(await choose(page, EXAMPLE), "done");
   return { page, site, status: await page.textContent("#status") };
 }
@@ -29,7 +29,7 @@ test("WebGPU gives the command line's posterior, within the default limits", SLO
     };
   });
   assert.match(status, /on WebGPU/);
-  assert.equal((await assertSamePosterior(page, infer("--draws", "3", "--seed", "5"))).device, "gpu");
+  assert.equal((await assertSamePosterior(page, infer("--model", "paper", "--draws", "3", "--seed", "5"))).device, "gpu");
 });
 
 test("by default only a real adapter is used, and only then is the GPU code loaded", SLOW, async () => {
@@ -47,7 +47,7 @@ test("a GPU that computes wrongly fails the self-check", SLOW, async () => {
     };
   });
   assert.match(status, /on the CPU.*self-check/);
-  assert.equal((await assertSamePosterior(page, infer("--draws", "3"))).device, "cpu");
+  assert.equal((await assertSamePosterior(page, infer("--model", "paper", "--draws", "3"))).device, "cpu");
 });
 
 test("when the device is lost in mid-run, the CPU finishes the same posterior", SLOW, async () => {
@@ -64,5 +64,5 @@ test("when the device is lost in mid-run, the CPU finishes the same posterior", 
     };
   });
   assert.match(status, /on the CPU.*WebGPU failed/);
-  await assertSamePosterior(page, infer("--draws", "40"));
+  await assertSamePosterior(page, infer("--model", "paper", "--draws", "40"));
 });

@@ -14,7 +14,8 @@ use wasm_bindgen_futures::JsFuture;
 use crate::worker::{Program, Worker, fetch};
 
 /// Each shipped model, and the one that it recalibrates.
-pub const MODELS: [(&str, Option<&str>); 2] = [("paper", Some("paper-flipout")), ("paper-flipout", None)];
+pub const MODELS: [(&str, Option<&str>); 3] =
+    [("general", None), ("paper", Some("paper-flipout")), ("paper-flipout", None)];
 
 type Shared<T> = future::Shared<future::LocalBoxFuture<'static, Result<Rc<T>, String>>>;
 
