@@ -41,3 +41,19 @@ fn what_is_missing_or_contradicted_is_named_with_its_option() {
         folder.fails(2, &format!("infer slice.npy {option}"), cause);
     }
 }
+
+#[test]
+fn real_coeval_files_find_their_truth_unless_they_are_mixed() {
+    let folder = with_fixtures(&["v3-coeval-z7.h5", "v3-coeval-z8.h5", "v3-coeval-z10.h5", "v4-coeval-z8.h5"]);
+    for files in ["v3-coeval-z10.h5 v3-coeval-z7.h5 v3-coeval-z8.h5", "v4-coeval-z8.h5"] {
+        let result = folder.json(&format!("infer {files} --out result"));
+        for (name, truth) in [("sigma8", 0.8102), ("omega_m", 0.30964), ("zeta", 30.0), ("log10_tvir", 4.69897)] {
+            let [mean, std] = ["mean", "std"].map(|key| result["parameters"][name][key].as_f64().unwrap());
+            assert!((mean - truth).abs() < 3.5 * std, "{files}: {name} is {mean} ± {std}");
+        }
+        assert!(String::from_utf8(folder.read("result/corner.svg")).unwrap().contains("truth"));
+    }
+    folder.fails(3, "infer v3-coeval-z7.h5 v4-coeval-z8.h5", "not from one simulation");
+    folder.fails(3, "infer v3-coeval-z7.h5 --model paper", "sigma8 is 0.8102, where the prior is 0.6 to 0.8");
+    folder.fails(1, "infer v3-coeval-z7.h5 --out result --truth 0.7,0.3,30,4.7", "--truth differs");
+}
