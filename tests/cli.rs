@@ -156,7 +156,7 @@ fn a_model_goes_from_simulation_to_inference() {
 
     folder.fails(1, "calibrate train --model base.safetensors --out mine.safetensors", "trained on these boxes");
     folder.fails(1, "calibrate other --model base.safetensors --out base.safetensors", "holds the trunk");
-    folder.fails(1, "evaluate other", "another grid");
+    folder.fails(1, "evaluate other --model paper", "another grid");
     folder.run(0, &format!("simulate --out dim --maps 24 --seed 2 --set omega_b_h2=0.01 {SMALL}"));
     folder.fails(1, "calibrate dim --model base.safetensors --out mine.safetensors", "not of the kind");
     folder.run(0, &format!("simulate --out one --maps 2 --seed 3 {SMALL}"));
@@ -184,7 +184,7 @@ fn a_model_goes_from_simulation_to_inference() {
 #[test]
 fn a_varied_set_trains_a_general_model_that_evaluate_can_narrow() {
     let folder = Folder::new();
-    folder.run(0, "simulate --vary --twins --cells 16 --out varied --maps 200 --maps-per-box 10 --seed 1");
+    folder.run(0, "simulate --vary --twins --cells 16 --out varied --maps 200 --maps-per-box 640 --seed 1");
     folder.run(0, "simulate --vary --cells 16 --out other --maps 24 --maps-per-box 2 --seed 2");
     folder.run(0, "train varied --architecture general --steps 3 --batch 16 --out mine.safetensors");
     let evaluate = |options: &str| folder.json(&format!("evaluate other --model mine.safetensors {options}"));

@@ -39,8 +39,8 @@ fn residual_mk(folder: &Path) -> f64 {
 
 #[test]
 fn brightness_matches_21cmfast_from_its_own_initial_density() {
-    for run in std::fs::read_dir(fixture("21cmfast")).unwrap() {
-        assert!(residual_mk(&run.unwrap().path()) < 0.1);
+    for run in ["paper", "coarse", "v4", "v4-even"] {
+        assert!(residual_mk(&fixture(format!("21cmfast/{run}"))) < 0.1);
     }
 }
 

@@ -30,7 +30,9 @@ fn read(
 ) -> Result<Observation, ObservationError> {
     let mut layout = Layout { cell_mpc: given.cell_mpc.unwrap_or(usual.cell_mpc), ..usual.clone() };
     if !given.redshifts.is_empty() {
-        layout.cells = Npy::open(&mut file)?.shape.into_iter().max().unwrap_or(1);
+        let shape = Npy::open(&mut file)?.shape;
+        let twice = |side: &&usize| **side > 1 && shape.iter().filter(|other| other == side).count() > 1;
+        layout.cells = shape.iter().find(twice).copied().unwrap_or(usual.cells);
         layout.redshifts = given.redshifts.clone();
         file.rewind().map_err(NpyError::Io)?;
     }
