@@ -6,7 +6,7 @@
 use burn::tensor::{Device, Tensor};
 use serde::{Deserialize, Serialize};
 
-use super::{Model, SetLimits, StackLimits, set_limits, stack_limits};
+use super::{Domain, Model, SetLimits, StackLimits, set_limits, stack_limits};
 use crate::network::{Sampler, values};
 use crate::observation::{Check, Observation};
 
@@ -26,16 +26,21 @@ pub enum Statistics {
 }
 
 impl Envelope {
-    /// Limits that hold nearly all of these maps, which are of one model.
-    pub fn fit(maps: &[Statistics]) -> Self {
-        let (mut stack, mut sets) = (StackLimits::EMPTY, Vec::new());
+    /// Limits that hold nearly all of these maps, which are of one model with this `domain`.
+    pub fn fit(maps: &[Statistics], domain: &Domain) -> Self {
+        let (mut stacks, mut sets) = (Vec::new(), Vec::new());
         for map in maps {
             match map {
-                Statistics::Stack(measures) => stack = stack.including(measures),
+                Statistics::Stack(measures) => stacks.push(*measures),
                 Statistics::Set(measures) => sets.push(*measures),
             }
         }
-        if sets.is_empty() { Self::Stack(stack) } else { Self::Set(SetLimits::fit(&sets)) }
+        let gradient = domain.settings.get("gradient") == Some(&[1.0; 2]);
+        if sets.is_empty() {
+            Self::Stack(StackLimits::fit(&stacks, gradient))
+        } else {
+            Self::Set(SetLimits::fit(&sets))
+        }
     }
 
     fn judge(&self, map: &Statistics) -> Vec<Check> {

@@ -1,5 +1,6 @@
 use serde::{Deserialize, Serialize};
 
+use super::stack_limits::PAPER_MIN_CONTRAST;
 use super::{Domain, Envelope};
 use crate::flow::FlowShape;
 use crate::network::{Architecture, SetShape};
@@ -53,10 +54,17 @@ impl Header {
 
     /// Brings a header of an earlier format up to this one. Format 1 has no domain, but if the model's maps
     /// were simulated its card holds their settings.
+    /// Nor has it a limit on contrast, which is known for the paper's set-up.
     pub(super) fn migrate(&mut self) {
         if self.format == 1 {
-            let settings = serde_json::from_value::<Settings>(self.card.data["simulation"]["settings"].clone());
-            self.domain = Domain::new(None, settings.ok().map(|settings| settings.stated()).as_slice());
+            let settings = serde_json::from_value::<Settings>(self.card.data["simulation"]["settings"].clone()).ok();
+            self.domain = Domain::new(None, settings.as_ref().map(Settings::stated).as_slice());
+            if let Envelope::Stack(limits) = &mut self.envelope
+                && settings == Some(Settings::default())
+                && self.parameters == Parameter::of_the_paper()
+            {
+                limits.min_contrast = PAPER_MIN_CONTRAST;
+            }
         }
         self.format = FORMAT;
     }

@@ -1,8 +1,15 @@
-//! The checks on a map's content, for a model of one layout. Three name a common mistake; the fourth is general.
+//! The checks on a map's content, for a model of one layout. Four name a common mistake; the last is general.
 
 use serde::{Deserialize, Serialize};
 
+use crate::numerics::special::normal_quantile;
 use crate::observation::{Check, Observation};
+
+/// The share of good maps that the limit on contrast refuses. The velocity-gradient factor raises the contrast by
+/// little more than the prior on σ₈ spans, so there is no room for a margin.
+const FAINT_SHARE: f64 = 0.01;
+/// That limit for the paper's prior and settings.
+pub(super) const PAPER_MIN_CONTRAST: f64 = 0.215;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Measures {
@@ -12,6 +19,8 @@ pub struct Measures {
     correlation: f64,
     /// How much patchier the lowest redshift's slice is than the highest's, from −1 to 1.
     evolution: f64,
+    /// The σ of the logarithm of the highest redshift's slice, from its median and its farther quartile.
+    contrast: f64,
     /// The Mahalanobis distance of the network's pooled features, per channel.
     distance: f64,
 }
@@ -21,24 +30,47 @@ pub struct StackLimits {
     mean_mk: [f64; 2],
     min_correlation: f64,
     min_evolution: f64,
+    #[serde(default)]
+    pub(super) min_contrast: f64,
     max_distance: f64,
 }
 
 impl StackLimits {
-    pub(super) const OPEN: Self =
-        Self { mean_mk: [f64::MIN, f64::MAX], min_correlation: -1.0, min_evolution: -1.0, max_distance: f64::MAX };
-    pub(super) const EMPTY: Self =
-        Self { mean_mk: [f64::MAX, f64::MIN], min_correlation: 1.0, min_evolution: 1.0, max_distance: 0.0 };
+    pub(super) const OPEN: Self = Self {
+        mean_mk: [f64::MIN, f64::MAX],
+        min_correlation: -1.0,
+        min_evolution: -1.0,
+        min_contrast: 0.0,
+        max_distance: f64::MAX,
+    };
+    const EMPTY: Self = Self {
+        mean_mk: [f64::MAX, f64::MIN],
+        min_correlation: 1.0,
+        min_evolution: 1.0,
+        min_contrast: 0.0,
+        max_distance: 0.0,
+    };
+
+    /// Contrast has a limit only if the maps carry the velocity-`gradient` factor.
+    pub(super) fn fit(maps: &[Measures], gradient: bool) -> Self {
+        let mut contrasts: Vec<f64> = maps.iter().map(|map| map.contrast).collect();
+        contrasts.sort_by(f64::total_cmp);
+        // A small set's quantile is too rough.
+        let faint = (FAINT_SHARE * maps.len() as f64) as usize;
+        let min_contrast = if gradient && faint >= 10 { contrasts[faint] } else { 0.0 };
+        Self { min_contrast, ..maps.iter().fold(Self::EMPTY, Self::including) }
+    }
 
     /// Grows to hold a good map, with a margin for the good maps that were not seen.
     #[must_use]
-    pub(super) fn including(self, map: &Measures) -> Self {
+    fn including(self, map: &Measures) -> Self {
         let margin_mk = 0.1 * map.mean_mk.abs();
         Self {
             mean_mk: [self.mean_mk[0].min(map.mean_mk - margin_mk), self.mean_mk[1].max(map.mean_mk + margin_mk)],
             min_correlation: self.min_correlation.min(map.correlation - 0.2),
             min_evolution: self.min_evolution.min(map.evolution - 0.05),
             max_distance: self.max_distance.max(1.25 * map.distance),
+            ..self
         }
     }
 
@@ -71,6 +103,16 @@ impl StackLimits {
                 "Redshift must ascend along its axis.",
             ),
             check(
+                "contrast",
+                map.contrast >= self.min_contrast,
+                format!(
+                    "The last slice's gas varies by {:.1}%; the model needs {:.1}%",
+                    100.0 * map.contrast,
+                    100.0 * self.min_contrast
+                ),
+                "Does the map lack the velocity-gradient factor, as a 21cmFAST v4 coeval box does? The model general takes it.",
+            ),
+            check(
                 "familiar structure",
                 map.distance <= self.max_distance,
                 format!(
@@ -91,6 +133,16 @@ impl Measures {
             square / (square + observation.covariance(epoch, epoch)).max(f64::MIN_POSITIVE)
         };
         let last = observation.layout.redshifts.len() - 1;
-        Self { mean_mk: observation.mean(last), correlation, evolution: smoothness(last) - smoothness(0), distance }
+        let mut cells: Vec<f32> = observation.slice(last).collect();
+        cells.sort_unstable_by(f32::total_cmp);
+        let [low, median, high] = [1, 2, 3].map(|quarter| f64::from(cells[quarter * cells.len() / 4].max(1e-3)).ln());
+        let contrast = (high - median).max(median - low) / normal_quantile(0.75);
+        Self {
+            mean_mk: observation.mean(last),
+            contrast,
+            correlation,
+            evolution: smoothness(last) - smoothness(0),
+            distance,
+        }
     }
 }

@@ -25,7 +25,7 @@ struct SetSampler {
 }
 
 enum Kind {
-    Stack(StackSampler),
+    Stack(Box<StackSampler>),
     Set(Box<SetSampler>),
 }
 
@@ -42,7 +42,7 @@ impl Sampler {
                         "the map's shape is {found:?}, and the model runs only on {expected:?}"
                     )));
                 }
-                Kind::Stack(StackSampler::new(trunk, observation, device))
+                Kind::Stack(Box::new(StackSampler::new(trunk, observation, device)))
             }
             Trunk::Set(trunk) => {
                 let summary = Summary::new(observation);

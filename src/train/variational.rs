@@ -159,8 +159,8 @@ impl<'a> Trainer<'a> {
         let fitted: Vec<f32> = signatures.iter().step_by(2).flatten().copied().collect();
         model.features = Whitening::fit(&fitted, signatures[0].len(), FEATURE_FLOOR);
         let count = if self.summaries.is_some() { 16_384 } else { 4096 };
-        model.header.envelope =
-            Envelope::fit(&dataset.sample(count, |map| model.statistics(&sampler(&model, map), map))?);
+        let statistics = dataset.sample(count, |map| model.statistics(&sampler(&model, map), map))?;
+        model.header.envelope = Envelope::fit(&statistics, &model.header.domain);
         Ok(model)
     }
 

@@ -155,7 +155,7 @@ fn maps_of_another_kind_fail_the_check_that_names_the_mistake() {
     assert_eq!(remade(&|pixel, epoch| at(pixel * 4099, epoch)), ["familiar structure"]);
 
     let mut simulator = Simulator::new(Settings { gradient: false, ..Settings::default() }).unwrap();
-    for stack in simulator.run(&BoxPlan::draw(100, 0, 8, 128)) {
-        assert_eq!(failures(stack), ["familiar structure"]);
+    for stack in simulator.run(&BoxPlan { sigma8: 0.74, ..BoxPlan::draw(100, 0, 8, 128) }) {
+        assert!(failures(stack).contains(&"contrast".into()));
     }
 }

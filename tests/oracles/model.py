@@ -10,8 +10,9 @@ import torch
 import torch.nn.functional as F
 from generator import WEIGHT_DRAWS, key, normals
 from safetensors import safe_open
-from summary import summary
 from torch.distributions import MultivariateNormal, Normal
+
+from summary import summary
 
 MAP, TRUTH, SEED = "www/examples/paper-table-6.npy", [0.664, 0.285, 60.75, 4.629], 11
 STATED = {"h": 0.68, "omega_b_h2": 0.022, "version": 3, "gradient": 1, "refinement": 3}
