@@ -188,7 +188,8 @@ fn a_varied_set_trains_a_general_model_that_evaluate_can_narrow() {
     folder.run(0, "simulate --vary --cells 16 --out other --maps 24 --maps-per-box 2 --seed 2");
     folder.run(0, "train varied --architecture general --steps 3 --batch 16 --out mine.safetensors");
     let evaluate = |options: &str| folder.json(&format!("evaluate other --model mine.safetensors {options}"));
-    let [all, v3, v4] = ["", "--only version=3", "--only version=4"].map(|only| evaluate(&format!("--draws 1 {only}")));
+    let [all, v3, v4] =
+        ["", " --only version=3", " --only version=4"].map(|only| evaluate(&format!("--draws 1{only}")));
     assert_eq!(v3["maps"].as_u64().unwrap() + v4["maps"].as_u64().unwrap(), 24);
     for options in ["--unstated", "--redshifts 9", "--crop 8"] {
         assert_ne!(evaluate(&format!("--draws 1 {options}"))["nll"], all["nll"], "{options}");

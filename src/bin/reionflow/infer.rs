@@ -6,7 +6,7 @@ use burn::tensor::Device;
 use reionflow::formats::Source;
 use reionflow::model::{Check, Model};
 use reionflow::network::Runner;
-use reionflow::observation::{Cause, Observation, ReadError, Reading};
+use reionflow::observation::{Cause, Given, Layout, Observation, ReadError, Reading};
 use reionflow::posterior::{Inference, Provenance, Report, Scope};
 
 use crate::facts::Facts;
@@ -84,8 +84,26 @@ fn read(paths: &[PathBuf], model: &Model, options: &Options) -> Result<Reading> 
         ensure!(!path.is_dir(), "{name} is a folder; name the files in it");
         Ok((name.clone(), File::open(path).and_then(Source::new).context(name)?))
     };
-    let (files, header) = (paths.iter().map(open).collect::<Result<_>>()?, &model.header);
-    Reading::new(files, &options.facts.given()?, &header.window(), &header.parameters).map_err(advise)
+    let (header, given) = (&model.header, options.facts.given()?);
+    let read = |given: &Given| -> Result<_> {
+        Ok(Reading::new(paths.iter().map(open).collect::<Result<_>>()?, given, &header.window(), &header.parameters))
+    };
+    let error = match read(&given)? {
+        Ok(reading) => return Ok(reading),
+        Err(error) => error,
+    };
+    // A bare stack with the shape of a model's one layout is taken to have that layout.
+    if matches!(error.cause, Cause::Missing(_)) && header.domain.geometry.is_none() && paths.len() == 1 {
+        let Layout { cell_mpc, redshifts, .. } = &header.input;
+        let redshifts = if given.redshifts.is_empty() { redshifts.clone() } else { given.redshifts.clone() };
+        let filled = Given { redshifts, cell_mpc: given.cell_mpc.or(Some(*cell_mpc)), ..given };
+        let is_stack = Observation::from_npy(File::open(&paths[0])?, &header.input).is_ok();
+        if let (true, Ok(mut reading)) = (is_stack, read(&filled)?) {
+            reading.observation.assumed.push("the model's own redshifts and cell size, where none were given".into());
+            return Ok(reading);
+        }
+    }
+    Err(advise(error))
 }
 
 fn infer(
