@@ -6,7 +6,7 @@ use crate::numerics::special::integrate;
 
 const OMEGA_RADIATION: f64 = 8.6e-5;
 /// c / (100 km/s/Mpc).
-const HUBBLE_DISTANCE_MPC: f64 = 2997.92458;
+pub(crate) const HUBBLE_DISTANCE_MPC: f64 = 2997.92458;
 
 /// The major version of 21cmFAST whose constants and conventions are followed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

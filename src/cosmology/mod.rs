@@ -6,6 +6,7 @@ mod background;
 mod collapse;
 mod power;
 
+pub(crate) use background::HUBBLE_DISTANCE_MPC;
 pub use background::{Cosmology, Version};
 pub use collapse::{MassVariance, multiplicity};
 pub use power::{PowerSpectrum, top_hat};

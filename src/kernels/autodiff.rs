@@ -1,13 +1,27 @@
 //! Tells burn's autodiff which kernel is the gradient of which.
 
-use burn::backend::Autodiff;
 use burn::backend::autodiff::checkpoint::base::Checkpointer;
 use burn::backend::autodiff::checkpoint::strategy::CheckpointStrategy;
 use burn::backend::autodiff::grads::Gradients;
 use burn::backend::autodiff::ops::{Backward, Ops, OpsKind, binary};
 use burn::backend::tensor::FloatTensor;
+use burn::backend::{Autodiff, Backend};
 
 use super::ops::{Convolution, ConvolutionGradients, Normalisation, NormalisationGradients};
+
+/// The backward pass of an operation whose one kernel gives the gradients of both its parents.
+pub(super) fn both_at_once<B: Backend, S>(
+    ops: Ops<S, 2>,
+    gradients: &mut Gradients,
+    kernel: impl FnOnce(S, FloatTensor<B>) -> [FloatTensor<B>; 2],
+) {
+    let results = kernel(ops.state, gradients.consume::<B>(&ops.node));
+    for (parent, gradient) in ops.parents.into_iter().zip(results) {
+        if let Some(parent) = parent {
+            gradients.register::<B>(parent.id, gradient);
+        }
+    }
+}
 
 #[derive(Debug)]
 struct Convolve;
@@ -45,13 +59,9 @@ impl<B: NormalisationGradients> Backward<B, 2> for Normalise {
     type State = ([FloatTensor<B>; 3], bool);
 
     fn backward(self, ops: Ops<Self::State, 2>, gradients: &mut Gradients, _: &mut Checkpointer) {
-        let (arguments, pool) = ops.state;
-        let results = B::normalisation_gradients(arguments, pool, gradients.consume::<B>(&ops.node));
-        for (parent, gradient) in ops.parents.into_iter().zip(results) {
-            if let Some(parent) = parent {
-                gradients.register::<B>(parent.id, gradient);
-            }
-        }
+        both_at_once::<B, _>(ops, gradients, |(arguments, pool), output| {
+            B::normalisation_gradients(arguments, pool, output)
+        });
     }
 }
 

@@ -10,6 +10,7 @@ use burn::backend::tensor::FloatTensor;
 use burn::backend::{Autodiff, Backend, Dispatch, Flex, TensorMetadata, backend_extension};
 use burn::tensor::{Tensor, TensorData, activation};
 
+use super::autodiff::both_at_once;
 use super::cpu::Batch;
 use super::ops::on_cpu;
 use crate::numerics::special::exp_negative;
@@ -76,12 +77,7 @@ impl<B: SwishGradients> Backward<B, 2> for Activate {
     type State = [FloatTensor<B>; 2];
 
     fn backward(self, ops: Ops<Self::State, 2>, gradients: &mut Gradients, _: &mut Checkpointer) {
-        let results = B::swish_gradients(ops.state, gradients.consume::<B>(&ops.node));
-        for (parent, gradient) in ops.parents.into_iter().zip(results) {
-            if let Some(parent) = parent {
-                gradients.register::<B>(parent.id, gradient);
-            }
-        }
+        both_at_once::<B, _>(ops, gradients, B::swish_gradients);
     }
 }
 

@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::network::{Digest, values};
+use crate::numerics::special::quantile;
 use crate::observation::{Check, Layout};
 use crate::summary::{LEVEL, Traits, WIDTH};
 
@@ -89,7 +90,7 @@ impl SetLimits {
         let range = |part: fn(&Named<f64>) -> f64| {
             let mut sorted: Vec<f64> = maps.iter().map(|map| part(&map.values)).collect();
             sorted.sort_by(f64::total_cmp);
-            let at = |quantile: f64| sorted[(quantile * (sorted.len() - 1) as f64).round() as usize];
+            let at = |share: f64| quantile(&sorted, share);
             [at(TAIL), at(1.0 - TAIL)].map(|limit| limit + MARGIN * (limit - at(0.5)))
         };
         let below = |part: fn(&Named<f64>) -> f64| [0.0, range(part)[1] + STRAY];
@@ -105,7 +106,7 @@ impl SetLimits {
     }
 
     pub(super) fn judge(&self, Measures { values: map, correlation }: &Measures) -> Vec<Check> {
-        let inside = |part: fn(&Named<f64>) -> f64, [low, high]: [f64; 2]| (low..=high).contains(&part(map));
+        let inside = |value: f64, [low, high]: [f64; 2]| (low..=high).contains(&value);
         let patch = correlation.map(|correlation| {
             let verdict = if correlation > SAME_PATCH { "one patch" } else { "different patches or distant times" };
             let found = format!("The last two slices correlate at {correlation:.2}: {verdict}. The model takes either");
@@ -121,20 +122,20 @@ impl SetLimits {
         let checks = [
             Check::new(
                 "emission",
-                inside(|map| map.negative, self.negative),
+                inside(map.negative, self.negative),
                 format!("{:.3}% of the cells are below zero", 100.0 * map.negative),
                 "The model knows only gas that is seen in emission. Is there absorption or noise, is the mean removed, \
                  or is this a density box?",
             ),
             Check::new(
                 "ionised cells",
-                inside(|map| map.faint, self.faint),
+                inside(map.faint, self.faint),
                 format!("{:.2}% of the cells are within 0.1 mK of zero without being zero", 100.0 * map.faint),
                 "Is the map in kelvin, or has it been smoothed or resampled?",
             ),
             Check::new(
                 "amplitude",
-                inside(|map| map.amplitude, self.amplitude),
+                inside(map.amplitude, self.amplitude),
                 format!(
                     "The neutral gas is {:+.1}σ from the brightness that its structure implies; the model knows {:+.1}σ to {:+.1}σ",
                     map.amplitude, self.amplitude[0], self.amplitude[1]
@@ -143,7 +144,7 @@ impl SetLimits {
             ),
             Check::new(
                 "texture",
-                inside(|map| map.roughness, self.roughness),
+                inside(map.roughness, self.roughness),
                 format!(
                     "Neighbouring cells correlate at {:.2}; the model knows {:.2} to {:.2}",
                     1.0 - map.roughness,
@@ -152,10 +153,10 @@ impl SetLimits {
                 ),
                 "Is the map noise, shuffled or smoothed, or is its shape wrong?",
             ),
-            Check::new("empty slices", inside(|map| map.emptiness, self.emptiness), emptiness, "Is a slice missing?"),
+            Check::new("empty slices", inside(map.emptiness, self.emptiness), emptiness, "Is a slice missing?"),
             Check::new(
                 "familiar slices",
-                inside(|map| map.strangeness, self.strangeness),
+                inside(map.strangeness, self.strangeness),
                 format!(
                     "The slices' statistics miss those of the training maps by {:.2}; the limit is {:.2}",
                     map.strangeness, self.strangeness[1]
@@ -164,7 +165,7 @@ impl SetLimits {
             ),
             Check::new(
                 "familiar structure",
-                inside(|map| map.distance, self.distance),
+                inside(map.distance, self.distance),
                 format!(
                     "The map's features lie {:.1}σ from the training maps'; the limit is {:.1}σ",
                     map.distance, self.distance[1]

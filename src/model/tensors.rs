@@ -1,11 +1,11 @@
 //! A burn module's parameters ⇄ safetensors entries, named by their paths.
 
-use burn::module::{Module, ModuleMapper, ModuleVisitor, Param};
+use burn::module::{Module, ModuleMapper, Param};
 use burn::tensor::{Device, Tensor, TensorData};
 use half::f16;
 use safetensors::tensor::{Dtype, SafeTensors};
 
-use crate::network::values;
+use crate::network::{Located, locate, values};
 
 pub struct Entry {
     pub name: String,
@@ -14,36 +14,19 @@ pub struct Entry {
     pub bytes: Vec<u8>,
 }
 
-struct Saver {
-    path: Vec<String>,
-    entries: Vec<Entry>,
-}
-
-impl ModuleVisitor for Saver {
-    fn enter_module(&mut self, name: &str, _: &str) {
-        self.path.push(name.into());
-    }
-
-    fn exit_module(&mut self, _: &str, _: &str) {
-        self.path.pop();
-    }
-
-    /// Kernels are nearly all of a model, and their own noise is far above float16's rounding.
-    fn visit_float<const D: usize>(&mut self, parameter: &Param<Tensor<D>>) {
-        let (name, values) = (self.path.join("."), values(parameter.val()).into_iter());
+/// Kernels are nearly all of a model, and their own noise is far above float16's rounding.
+pub fn save(prefix: Option<&str>, module: &impl Module) -> Vec<Entry> {
+    let entry = |Located { path, matrix, .. }| {
+        let name = prefix.into_iter().map(String::from).chain(path).collect::<Vec<_>>().join(".");
+        let (shape, values) = (matrix.dims().into(), values(matrix).into_iter());
         let (dtype, bytes) = if name.contains("kernel") {
             (Dtype::F16, values.flat_map(|value| f16::from_f32(value).to_le_bytes()).collect())
         } else {
             (Dtype::F32, values.flat_map(f32::to_le_bytes).collect())
         };
-        self.entries.push(Entry { name, dtype, shape: parameter.dims().into(), bytes });
-    }
-}
-
-pub fn save(prefix: Option<&str>, module: &impl Module) -> Vec<Entry> {
-    let mut saver = Saver { path: prefix.into_iter().map(Into::into).collect(), entries: Vec::new() };
-    module.visit(&mut saver);
-    saver.entries
+        Entry { name, dtype, shape, bytes }
+    };
+    locate(module).into_iter().map(entry).collect()
 }
 
 struct Loader<'a> {

@@ -78,6 +78,11 @@ pub fn normal_quantile(p: f64) -> f64 {
     x
 }
 
+/// The one of the `sorted` values that lies nearest to `share` of the way through them.
+pub fn quantile(sorted: &[f64], share: f64) -> f64 {
+    sorted[(share * (sorted.len() - 1) as f64).round() as usize]
+}
+
 /// Simpson's rule over `intervals` equal steps, which must be even in number.
 pub fn integrate(from: f64, to: f64, intervals: usize, f: impl Fn(f64) -> f64) -> f64 {
     let step = (to - from) / intervals as f64;

@@ -3,7 +3,8 @@
 //! Those come from astropy's Planck cosmologies, which add a neutrino of 0.06 eV to Ωm. The simulator's background
 //! has none, and would put a plane up to 0.1 too low in redshift.
 
-const HUBBLE_DISTANCE_MPC: f64 = 2997.92458;
+use crate::cosmology::HUBBLE_DISTANCE_MPC;
+
 /// Of the table, in ln(1 + z). It reaches z = 1000.
 const STEP: f64 = 0.002;
 const STEPS: usize = 3455;

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::{Estimate, Marginal, Samples};
 use crate::history::{HELIUM, Reionization, Track, redshifts};
 use crate::model::Domain;
+use crate::numerics::special::quantile;
 use crate::observation::{Observation, Stated};
 use crate::parameters::Parameter;
 use crate::simulate::Settings;
@@ -30,16 +31,8 @@ impl Scope {
     /// The map's settings. One that it doesn't state is the middle of the model's range, or else the paper's.
     pub fn settings(&self, domain: &Domain) -> Settings {
         let middles = Stated::NAMES.map(|name| domain.settings.get(name).map(|[low, high]| (low + high) / 2.0));
-        let (stated, usual) = (self.stated.or(&Stated::from_numbers(middles)), Settings::default());
-        Settings {
-            h: stated.h.unwrap_or(usual.h),
-            omega_b_h2: stated.omega_b_h2.unwrap_or(usual.omega_b_h2),
-            n_s: stated.n_s.unwrap_or(usual.n_s),
-            version: stated.version.unwrap_or(usual.version),
-            cell_mpc: self.cell_mpc,
-            redshifts: self.redshifts.clone(),
-            ..usual
-        }
+        let stated = self.stated.or(&Stated::from_numbers(middles));
+        Settings { cell_mpc: self.cell_mpc, redshifts: self.redshifts.clone(), ..Settings::default().with(&stated) }
     }
 }
 
@@ -116,8 +109,7 @@ impl Band {
         let quantiles = |epoch: usize| {
             let mut values: Vec<f64> = tracks.iter().map(|track| track.x_hi[epoch]).collect();
             values.sort_unstable_by(f64::total_cmp);
-            let quantile = |share: f64| values[(share * (values.len() - 1) as f64).round() as usize];
-            [0.025, 0.5, 0.975].map(|share| (quantile(share) * 1e5).round() / 1e5)
+            [0.025, 0.5, 0.975].map(|share| (quantile(&values, share) * 1e5).round() / 1e5)
         };
         let limits: Vec<[f64; 3]> = (0..z.len()).map(quantiles).collect();
         let end = (0..z.len()).rfind(|&i| limits[i][2] == 0.0 && z[i] <= first).unwrap_or(0);

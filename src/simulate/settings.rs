@@ -76,6 +76,19 @@ impl Settings {
         Layout { cells: self.cells, cell_mpc: self.cell_mpc, redshifts: self.redshifts.clone() }
     }
 
+    /// These, with the h, Ωb h², n_s, version and gradient factor that are `stated`.
+    #[must_use]
+    pub fn with(self, stated: &Stated) -> Self {
+        Self {
+            h: stated.h.unwrap_or(self.h),
+            omega_b_h2: stated.omega_b_h2.unwrap_or(self.omega_b_h2),
+            n_s: stated.n_s.unwrap_or(self.n_s),
+            version: stated.version.unwrap_or(self.version),
+            gradient: stated.gradient.unwrap_or(self.gradient),
+            ..self
+        }
+    }
+
     /// What a coeval map of these boxes would state.
     pub fn stated(&self) -> Stated {
         Stated {

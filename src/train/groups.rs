@@ -1,12 +1,11 @@
 //! Which optimiser moves which parameter, and how fast.
 
-use burn::module::{Module, ModuleVisitor, Param, ParamId};
+use burn::module::{Module, ParamId};
 use burn::optim::decay::WeightDecayConfig;
 use burn::optim::momentum::MomentumConfig;
 use burn::optim::{AdamConfig, AdjustLrFn, ModuleOptimizer, MuonConfig};
-use burn::tensor::Tensor;
 
-use crate::network::Architecture;
+use crate::network::{Architecture, locate};
 
 /// Parameters that share an optimiser, and their learning rate against the recipe's.
 pub(super) struct Group {
@@ -46,38 +45,19 @@ pub(super) fn groups(architecture: &Architecture, features: usize) -> [Group; 4]
     .map(|(kind, optimiser, relative_rate)| Group { optimiser, relative_rate, kind })
 }
 
-struct Finder {
-    kind: Kind,
-    path: Vec<String>,
-    found: Vec<ParamId>,
-}
-
-impl ModuleVisitor for Finder {
-    fn enter_module(&mut self, name: &str, _: &str) {
-        self.path.push(name.into());
-    }
-
-    fn exit_module(&mut self, _: &str, _: &str) {
-        self.path.pop();
-    }
-
-    fn visit_float<const D: usize>(&mut self, parameter: &Param<Tensor<D>>) {
-        let kind = match self.path.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-            ["flow", ..] | [.., "kernel_log_std"] => Kind::Slow,
-            [.., "kernel" | "kernel_mean"] => Kind::Kernel,
-            [.., "head", "weight"] => Kind::HeadWeight,
-            _ => Kind::Other,
-        };
-        if kind == self.kind {
-            self.found.push(parameter.id);
+impl Kind {
+    fn of(path: &[String]) -> Self {
+        match path.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+            ["flow", ..] | [.., "kernel_log_std"] => Self::Slow,
+            [.., "kernel" | "kernel_mean"] => Self::Kernel,
+            [.., "head", "weight"] => Self::HeadWeight,
+            _ => Self::Other,
         }
     }
 }
 
 impl Group {
     pub fn members(&self, module: &impl Module) -> Vec<ParamId> {
-        let mut finder = Finder { kind: self.kind, path: Vec::new(), found: Vec::new() };
-        module.visit(&mut finder);
-        finder.found
+        locate(module).into_iter().filter(|each| Kind::of(&each.path) == self.kind).map(|each| each.id).collect()
     }
 }

@@ -86,17 +86,13 @@ pub enum Boxes {
 
 impl Options {
     fn record(&self, seed: u64) -> Result<Record> {
-        let (paper, stated) = (Settings::default(), facts::together(&self.set));
+        let paper = Settings::default().with(&facts::together(&self.set));
         let settings = Settings {
-            h: stated.h.unwrap_or(paper.h),
-            omega_b_h2: stated.omega_b_h2.unwrap_or(paper.omega_b_h2),
-            n_s: stated.n_s.unwrap_or(paper.n_s),
             cells: self.cells.unwrap_or(paper.cells),
             refinement: if self.vary { 4 } else { self.refinement },
             cell_mpc: self.cell_size,
-            redshifts: if self.redshifts.is_empty() { paper.redshifts } else { self.redshifts.clone() },
-            version: stated.version.unwrap_or(paper.version),
-            gradient: stated.gradient.unwrap_or(paper.gradient),
+            redshifts: if self.redshifts.is_empty() { paper.redshifts.clone() } else { self.redshifts.clone() },
+            ..paper
         };
         settings.check()?;
         let (maps_per_box, half) = (self.maps_per_box as usize, self.half);

@@ -1,0 +1,39 @@
+//! A module's parameters, with the paths that name them.
+
+use burn::module::{Module, ModuleVisitor, Param, ParamId};
+use burn::tensor::Tensor;
+
+pub struct Located {
+    pub path: Vec<String>,
+    pub id: ParamId,
+    pub matrix: Tensor<2>,
+}
+
+#[derive(Default)]
+struct Walker {
+    path: Vec<String>,
+    found: Vec<Located>,
+}
+
+impl ModuleVisitor for Walker {
+    fn enter_module(&mut self, name: &str, _: &str) {
+        self.path.push(name.into());
+    }
+
+    fn exit_module(&mut self, _: &str, _: &str) {
+        self.path.pop();
+    }
+
+    fn visit_float<const D: usize>(&mut self, parameter: &Param<Tensor<D>>) {
+        assert_eq!(D, 2, "every parameter is a matrix");
+        let matrix = Tensor::from_dispatch(parameter.val().into_dispatch());
+        self.found.push(Located { path: self.path.clone(), id: parameter.id, matrix });
+    }
+}
+
+/// In the order of the module's fields.
+pub fn locate(module: &impl Module) -> Vec<Located> {
+    let mut walker = Walker::default();
+    module.visit(&mut walker);
+    walker.found
+}
