@@ -23,13 +23,17 @@ pub fn getdist(samples: &Samples, report: &Report) -> [(&'static str, String); 3
         row.iter().for_each(|&value| write!(rows, " {}", value as f32).expect("writing to memory succeeds"));
         rows.push('\n');
     }
-    let parameters = samples.parameters.iter();
+    let (parameters, word) =
+        (samples.parameters.iter(), |each: &Parameter| each.name.replace(char::is_whitespace, "_"));
     [
         ("chain.txt", rows),
-        ("chain.paramnames", parameters.clone().map(|each| format!("{}\t{}\n", each.name, each.latex)).collect()),
+        (
+            "chain.paramnames",
+            parameters.clone().map(|each| format!("{}\t{}\n", word(each), each.safe_latex())).collect(),
+        ),
         (
             "chain.ranges",
-            parameters.map(|each| format!("{} {} {}\n", each.name, each.prior[0], each.prior[1])).collect(),
+            parameters.map(|each| format!("{} {} {}\n", word(each), each.prior[0], each.prior[1])).collect(),
         ),
     ]
 }
@@ -51,19 +55,17 @@ fn latex_row(parameter: &Parameter, estimate: &Estimate) -> String {
     let limits: String = limits.chain(std::iter::repeat(" &".into())).take(Estimate::MASSES.len()).collect();
     format!(
         "${}$ & ${} \\pm {}${limits} \\\\\n",
-        parameter.latex,
+        parameter.safe_latex(),
         estimate.format(estimate.mean),
         estimate.format(estimate.std)
     )
 }
 
 /// A `tabular` that needs no package.
-pub fn latex_table(samples: &Samples, report: &Report) -> String {
+pub fn latex_table(parameters: &[Parameter], report: &Report) -> String {
     let mut table = String::from("\\begin{tabular}{lcccc}\n\\hline\n");
     table += "Parameter & Mean $\\pm\\,\\sigma$ & 68\\% & 95\\% & 99.7\\% \\\\\n\\hline\n";
-    table.extend(
-        samples.parameters.iter().zip(report.parameters.values()).map(|(each, estimate)| latex_row(each, estimate)),
-    );
+    table.extend(parameters.iter().zip(report.parameters.values()).map(|(each, estimate)| latex_row(each, estimate)));
     if let Some(history) = &report.history {
         table += "\\hline\n";
         table.extend(history.derived().map(|(each, estimate)| latex_row(&each, estimate)));

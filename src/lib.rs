@@ -31,6 +31,7 @@ pub mod flow;
 pub mod formats;
 pub mod history;
 pub mod kernels;
+pub mod link;
 pub mod model;
 pub mod network;
 pub mod numerics;

@@ -40,6 +40,35 @@ impl Parameter {
         parameters
     }
 
+    /// Whether each name is one short line, as the exports need.
+    pub fn has_plain_names(&self) -> bool {
+        let plain = |text: &String| text.len() <= 255 && !text.contains(char::is_control);
+        [&self.name, &self.label, &self.latex].into_iter().all(plain) && !self.name.is_empty()
+    }
+
+    /// Its LaTeX, if that is only a symbol. A model can come from anyone, so anything else gives way to its name.
+    pub fn safe_latex(&self) -> String {
+        const COMMANDS: &str = "alpha beta gamma delta epsilon varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma \
+            tau phi varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega log ln exp mathrm mathcal mathbf \
+            rm star ast odot ell bar hat tilde times frac sqrt min max";
+        let known = |rest: &str| {
+            COMMANDS
+                .split(' ')
+                .any(|command| rest.split(|letter: char| !letter.is_ascii_alphabetic()).next() == Some(command))
+        };
+        let depths = self.latex.chars().scan(0, |depth, letter| {
+            *depth += i32::from(letter == '{') - i32::from(letter == '}');
+            Some(*depth)
+        });
+        let plain =
+            self.latex.chars().all(|letter| letter.is_ascii_alphanumeric() || r" _^{}\()/+-*.,'".contains(letter));
+        let balanced = depths.clone().all(|depth| depth >= 0) && depths.last() == Some(0);
+        if plain && balanced && !self.latex.contains("^^") && self.latex.split('\\').skip(1).all(known) {
+            return self.latex.clone();
+        }
+        format!(r"\mathrm{{{}}}", self.name.replace(|letter: char| !letter.is_ascii_alphanumeric(), r"\_"))
+    }
+
     pub fn allows(&self, value: f64) -> bool {
         (self.prior[0]..=self.prior[1]).contains(&value)
     }

@@ -4,6 +4,8 @@
 mod files;
 #[path = "cli/history.rs"]
 mod history;
+#[path = "cli/sharing.rs"]
+mod sharing;
 
 use std::fs;
 use std::path::Path;
@@ -158,7 +160,10 @@ fn a_model_goes_from_simulation_to_inference() {
     folder.fails(1, "calibrate other --model base.safetensors --out base.safetensors", "holds the trunk");
     folder.fails(1, "evaluate other --model paper", "another grid");
     folder.run(0, &format!("simulate --out dim --maps 24 --seed 2 --set omega_b_h2=0.01 {SMALL}"));
-    folder.fails(1, "calibrate dim --model base.safetensors --out mine.safetensors", "not of the kind");
+    folder.run(0, "calibrate dim --model base.safetensors --out dim.safetensors");
+    folder.fails(3, "infer dim/00000-000.npy --model base.safetensors", "can't judge");
+    folder.run(0, "infer dim/00000-000.npy --model dim.safetensors --draws 8");
+    folder.fails(1, "share dim.safetensors --site https://site.test/", "its base is not a shipped model");
     folder.run(0, &format!("simulate --out one --maps 2 --seed 3 {SMALL}"));
     folder.fails(1, "train one --out mine.safetensors", "sigma8 spans under half");
     let mine = folder.json("calibrate other --model base.safetensors --flow nvp --out mine.safetensors");

@@ -21,6 +21,18 @@ pub enum FlowKind {
     Nvp,
 }
 
+impl FlowKind {
+    pub const ALL: [Self; 3] = [Self::Iaf, Self::Maf, Self::Nvp];
+
+    pub fn name(self) -> &'static str {
+        ["iaf", "maf", "nvp"][self as usize]
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.name() == name)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FlowShape {
     pub kind: FlowKind,
@@ -62,6 +74,14 @@ impl Flow {
             if self.kind == FlowKind::Nvp { 2 * place / dimension } else { place }
         };
         (0..dimension).map(rank).collect()
+    }
+
+    /// Zeroes the weights that have no effect, so that the file compresses well.
+    pub fn prune(&mut self) {
+        for i in 0..self.bijectors.len() {
+            let ranks = self.ranks(i, self.bijectors[i].layers[0].weight.dims()[0]);
+            self.bijectors[i].prune(&ranks);
+        }
     }
 
     fn step(

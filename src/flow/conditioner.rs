@@ -44,20 +44,33 @@ impl Conditioner {
         }
     }
 
-    /// The map from points to the shift and the log-scale of each coordinate, from those of a lower rank alone.
-    pub fn masked(&self, ranks: &[usize], context: Option<&Tensor<2>>) -> impl Fn(Tensor<2>) -> [Tensor<2>; 2] + use<> {
-        let (dimension, top) = (ranks.len(), ranks.iter().copied().max().unwrap_or(0).max(1));
+    /// Each layer's weight, with zeros where a source's rank is too high.
+    fn masked_weights(&self, ranks: &[usize]) -> [Tensor<2>; 3] {
+        let top = ranks.iter().copied().max().unwrap_or(0).max(1);
         let hidden: Vec<usize> = (0..self.layers[0].bias.dims()[1]).map(|unit| unit % top).collect();
         let masked = |layer: &Dense, from: &[usize], to: &[usize], gap: usize| {
             let mask = from.iter().flat_map(|from| to.iter().map(move |to| f32::from(from + gap <= *to)));
             let weight = layer.weight.val();
-            (matrix(mask.collect(), to.len(), &weight.device()) * weight, layer.bias.val())
+            matrix(mask.collect(), to.len(), &weight.device()) * weight
         };
-        let mut layers = [
+        [
             masked(&self.layers[0], ranks, &hidden, 0),
             masked(&self.layers[1], &hidden, &hidden, 0),
             masked(&self.layers[2], &hidden, &ranks.repeat(2), 1),
-        ];
+        ]
+    }
+
+    pub fn prune(&mut self, ranks: &[usize]) {
+        let weights = self.masked_weights(ranks);
+        for (layer, weight) in self.layers.iter_mut().zip(weights) {
+            layer.weight = layer.weight.clone().map(|_| weight);
+        }
+    }
+
+    /// The map from points to the shift and the log-scale of each coordinate, from those of a lower rank alone.
+    pub fn masked(&self, ranks: &[usize], context: Option<&Tensor<2>>) -> impl Fn(Tensor<2>) -> [Tensor<2>; 2] + use<> {
+        let (dimension, weights) = (ranks.len(), self.masked_weights(ranks));
+        let mut layers = [0, 1, 2].map(|i| (weights[i].clone(), self.layers[i].bias.val()));
         if let Some(weight) = &self.context {
             layers[0].1 = context.expect("the flow is conditioned").clone().matmul(weight.val()) + layers[0].1.clone();
         }

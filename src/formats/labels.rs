@@ -3,16 +3,36 @@
 
 use std::collections::HashMap;
 
+use super::table::{Table, simplified};
 use crate::observation::{Given, Stated, StatedError};
 use crate::parameters::Parameter;
 
 const REDSHIFTS: &str = "redshifts";
 const CELL_SIZE: &str = "cell_size";
+const TVIR: &str = "log10_tvir";
+/// No virial temperature is this low, and no logarithm of one this high.
+const LEAST_KELVIN: f64 = 100.0;
+/// What else a column may be called, simplified.
+const SPELLINGS: [(&str, &str); 7] = [
+    ("file", "filename files path filepath fname map"),
+    ("sigma8", "sig8 σ8 σ₈"),
+    ("omega_m", "omm om om0 omegam0 omegamatter ωm ωₘ"),
+    ("zeta", "hiiefffactor ζ"),
+    (
+        TVIR,
+        "iontvirmin tvir tvirk tvirmin tvirmink logtvir logtvirk log10tvirk log10tvirmin log10iontvirmin log₁₀tvir \
+         tvirkelvin",
+    ),
+    ("box", "boxid seed randomseed simulation sim"),
+    ("h", "hlittle"),
+];
 
 /// One map's row.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Label {
     pub file: String,
+    /// More files of the same observation.
+    pub others: Vec<String>,
     /// The true parameters, in the model's order.
     pub values: Vec<f64>,
     /// Which simulation it came from, numbered from 0 in order of appearance.
@@ -20,18 +40,24 @@ pub struct Label {
     pub given: Given,
 }
 
+pub fn count_boxes(labels: &[Label]) -> usize {
+    labels.iter().map(|label| label.box_index + 1).max().unwrap_or(0)
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum LabelsError {
     #[error("no row names the columns {0}")]
     Header(String),
+    #[error("there is no column for {0}")]
+    Missing(String),
     #[error("the column {0} appears twice")]
     Repeated(String),
     #[error("line {line} has {found} fields, but the header has {expected}; is there a decimal comma?")]
     Ragged { line: u64, found: usize, expected: usize },
     #[error("line {line}: {column} is \"{text}\", which is not a number with a decimal point")]
     Number { line: u64, column: String, text: String },
-    #[error("line {line}: {column} is {value}, outside the prior {} to {}", prior[0], prior[1])]
-    Prior { line: u64, column: String, value: f64, prior: [f64; 2] },
+    #[error("line {0} has Tvir in kelvin, and line {1} has its logarithm; use one or the other")]
+    Temperatures(u64, u64),
     #[error("line {line}: {cause}")]
     Setting { line: u64, cause: StatedError },
     #[error("line {line}: the redshifts must ascend, and they and the cell size must be above 0")]
@@ -40,90 +66,106 @@ pub enum LabelsError {
     Blank { line: u64, column: &'static str },
     #[error("there are no rows below the header")]
     NoRows,
-    #[error(transparent)]
-    Csv(#[from] csv::Error),
 }
 
-/// Reads a table separated by commas, semicolons or tabs. Lines above the header are passed over.
-pub fn read(text: &str, parameters: &[Parameter]) -> Result<Vec<Label>, LabelsError> {
-    let wanted: Vec<&str> = ["file"].into_iter().chain(parameters.iter().map(|each| each.name.as_str())).collect();
-    for separator in *b",;\t" {
-        let mut format = csv::ReaderBuilder::new();
-        format.delimiter(separator).has_headers(false).flexible(true).trim(csv::Trim::All);
-        let mut records = format.from_reader(text.as_bytes()).into_records();
-        // numpy.savetxt puts a # before the header.
-        let uncommented =
-            |record: csv::StringRecord| record.iter().map(|field| field.trim_start_matches(['#', ' '])).collect();
-        let is_header = |record: &csv::StringRecord| {
-            wanted.iter().all(|name| record.iter().any(|field| field.eq_ignore_ascii_case(name)))
-        };
-        if let Some(header) = records.by_ref().flatten().map(uncommented).find(is_header) {
-            return read_rows(&header, records, parameters);
-        }
+/// The columns that could be `name`'s: those with that very name, or else those with another spelling of it.
+fn columns(header: &[String], name: &str) -> Vec<usize> {
+    let those = |fits: &dyn Fn(&str) -> bool| (0..header.len()).filter(|&i| fits(&header[i])).collect::<Vec<_>>();
+    let exact = those(&|title| title.eq_ignore_ascii_case(name));
+    let (own, others) = (simplified(name), SPELLINGS.iter().find(|entry| entry.0 == name).map_or("", |entry| entry.1));
+    let alike =
+        |title: &str| others.split(' ').chain([&*own]).any(|each| !each.is_empty() && each == simplified(title));
+    if exact.is_empty() { those(&alike) } else { exact }
+}
+
+/// Reads a table. A parameter in `fixed` has that value if it has no column.
+pub fn read(text: &str, parameters: &[Parameter], fixed: &[(String, f64)]) -> Result<Vec<Label>, LabelsError> {
+    let names = || ["file"].into_iter().chain(parameters.iter().map(|each| each.name.as_str()));
+    let table = Table::find(text, |header| names().filter(|name| !columns(header, name).is_empty()).count());
+    let column = |name: &str| match columns(&table.header, name)[..] {
+        [_, _, ..] => Err(LabelsError::Repeated(name.into())),
+        ref found => Ok(found.first().copied()),
+    };
+    let fixed = |name: &str| fixed.iter().find(|entry| entry.0 == name).map(|entry| entry.1);
+    let missing: Vec<&str> =
+        names().filter(|name| columns(&table.header, name).is_empty() && fixed(name).is_none()).collect();
+    if missing.len() > parameters.len() {
+        return Err(LabelsError::Header(missing.join(", ")));
+    } else if !missing.is_empty() {
+        return Err(LabelsError::Missing(missing.join(", ")));
     }
-    Err(LabelsError::Header(wanted.join(", ")))
-}
+    let places: Vec<Option<usize>> = parameters.iter().map(|each| column(&each.name)).collect::<Result<_, _>>()?;
+    let commas = table.has_decimal_commas(&places.iter().flatten().copied().collect::<Vec<_>>());
+    // A model of one of the settings infers it, and must not be told it.
+    let optional = |name: &'static str| Ok((name, column(name)?.filter(|&place| !places.contains(&Some(place)))));
+    let facts = [REDSHIFTS, CELL_SIZE].into_iter().chain(Stated::NAMES);
+    let facts: Vec<(&str, Option<usize>)> = facts.map(optional).collect::<Result<_, LabelsError>>()?;
+    let (file_column, box_column) = (column("file")?, column("box")?);
 
-fn read_rows(
-    header: &csv::StringRecord,
-    records: impl Iterator<Item = csv::Result<csv::StringRecord>>,
-    parameters: &[Parameter],
-) -> Result<Vec<Label>, LabelsError> {
-    let mut boxes = HashMap::new();
-    let mut labels = Vec::new();
-    for record in records {
-        let record = record?;
-        if record.iter().all(str::is_empty) || record[0].starts_with('#') {
-            continue;
+    let (mut boxes, mut labels) = (HashMap::new(), Vec::new());
+    for &(line, ref fields) in &table.rows {
+        if fields.iter().skip(table.header.len()).any(|field| !field.is_empty()) {
+            return Err(LabelsError::Ragged { line, found: fields.len(), expected: table.header.len() });
         }
-        let line = record.position().map_or(0, csv::Position::line);
-        if record.iter().skip(header.len()).any(|field| !field.is_empty()) {
-            return Err(LabelsError::Ragged { line, found: record.len(), expected: header.len() });
-        }
-        let field = |name: &str| {
-            let mut columns = header.iter().enumerate().filter(|(_, title)| title.eq_ignore_ascii_case(name));
-            let text = columns.next().map(|(column, _)| record.get(column).unwrap_or_default());
-            columns.next().map_or(Ok(text), |_| Err(LabelsError::Repeated(name.into())))
+        let field = |place: usize| fields.get(place).map_or("", String::as_str);
+        let pointed = |place: usize| if commas { field(place).replace(',', ".") } else { field(place).into() };
+        let name = |place: usize, column| {
+            Some(field(place)).filter(|text| !text.is_empty()).ok_or(LabelsError::Blank { line, column })
         };
-        let name = |column| {
-            field(column)?
-                .map(|text| if text.is_empty() { Err(LabelsError::Blank { line, column }) } else { Ok(text) })
-                .transpose()
+        let value = |(Parameter { name, .. }, place): (&Parameter, &Option<usize>)| match place {
+            Some(place) => number(line, name, &pointed(*place)),
+            None => Ok(fixed(name).expect("it is not missing")),
         };
-        let number = |column: &str, text: &str| {
-            let value = text.parse().ok().filter(|value: &f64| value.is_finite());
-            value.ok_or_else(|| LabelsError::Number { line, column: column.into(), text: text.into() })
-        };
-        let values = parameters.iter().map(|parameter @ Parameter { name, prior, .. }| {
-            let value = number(name, field(name)?.unwrap_or_default())?;
-            let outside = || LabelsError::Prior { line, column: name.clone(), value, prior: *prior };
-            parameter.allows(value).then_some(value).ok_or_else(outside)
+        let values: Vec<f64> = parameters.iter().zip(&places).map(value).collect::<Result<_, _>>()?;
+        let given = given(line, facts.iter().filter_map(|&(name, place)| Some((name, pointed(place?)))))?;
+        // Without that column, maps with the same parameters are taken to be slices of one box.
+        let simulation =
+            box_column.map_or_else(|| Ok(format!("{values:?}")), |place| name(place, "box").map(String::from))?;
+        let (file, count) = (name(file_column.expect("it is not missing"), "file")?.into(), boxes.len());
+        labels.push(Label {
+            file,
+            others: Vec::new(),
+            values,
+            box_index: *boxes.entry(simulation).or_insert(count),
+            given,
         });
-        // A model of one of these infers it, and must not be told it.
-        let optional = |column: &str| {
-            let inferred = parameters.iter().any(|parameter| parameter.name == column);
-            field(column).map(|text| text.filter(|text| !text.is_empty() && !inferred))
+    }
+    if let Some(tvir) = parameters.iter().position(|each| each.name == TVIR) {
+        let line = |kelvin: bool| {
+            labels
+                .iter()
+                .zip(&table.rows)
+                .find(|(label, _)| (label.values[tvir] > LEAST_KELVIN) == kelvin)
+                .map(|(_, row)| row.0)
         };
-        let redshifts = optional(REDSHIFTS)?.unwrap_or_default().split_whitespace();
-        let mut given = Given {
-            redshifts: redshifts.map(|text| number(REDSHIFTS, text)).collect::<Result<_, _>>()?,
-            cell_mpc: optional(CELL_SIZE)?.map(|text| number(CELL_SIZE, text)).transpose()?,
-            ..Given::default()
-        };
-        let positive = given.redshifts.iter().chain(&given.cell_mpc).all(|&value| value > 0.0);
-        if !(positive && given.redshifts.is_sorted_by(|a, b| a < b)) {
-            return Err(LabelsError::Geometry { line });
+        match (line(true), line(false)) {
+            (Some(kelvin), Some(logarithm)) => return Err(LabelsError::Temperatures(kelvin, logarithm)),
+            (Some(_), None) => labels.iter_mut().for_each(|label| label.values[tvir] = label.values[tvir].log10()),
+            _ => {}
         }
-        for setting in Stated::NAMES {
-            if let Some(text) = optional(setting)? {
-                given.stated.set(setting, text).map_err(|cause| LabelsError::Setting { line, cause })?;
-            }
-        }
-        let (file, count) = (name("file")?.unwrap_or_default(), boxes.len());
-        let box_index = *boxes.entry(name("box")?.unwrap_or(file).to_owned()).or_insert(count);
-        labels.push(Label { file: file.into(), values: values.collect::<Result<_, _>>()?, box_index, given });
     }
     if labels.is_empty() { Err(LabelsError::NoRows) } else { Ok(labels) }
+}
+
+fn number(line: u64, column: &str, text: &str) -> Result<f64, LabelsError> {
+    let value = text.parse().ok().filter(|value: &f64| value.abs() < 1e30);
+    value.ok_or_else(|| LabelsError::Number { line, column: column.into(), text: text.chars().take(60).collect() })
+}
+
+/// What a row's other `cells` say of its map.
+fn given<'a>(line: u64, cells: impl Iterator<Item = (&'a str, String)>) -> Result<Given, LabelsError> {
+    let mut given = Given::default();
+    for (name, text) in cells.filter(|cell| !cell.1.is_empty()) {
+        match name {
+            REDSHIFTS => {
+                given.redshifts = text.split_whitespace().map(|z| number(line, name, z)).collect::<Result<_, _>>()?
+            }
+            CELL_SIZE => given.cell_mpc = Some(number(line, name, &text)?),
+            _ => given.set(name, &text).map_err(|cause| LabelsError::Setting { line, cause })?,
+        }
+    }
+    let positive = given.redshifts.iter().chain(&given.cell_mpc).all(|&value| value > 0.0);
+    if positive && given.redshifts.is_sorted_by(|a, b| a < b) { Ok(given) } else { Err(LabelsError::Geometry { line }) }
 }
 
 /// The table's text, with every digit of each value.
@@ -135,7 +177,7 @@ pub fn write(labels: &[Label], parameters: &[Parameter]) -> Vec<u8> {
         header.extend([REDSHIFTS, CELL_SIZE].into_iter().chain(Stated::NAMES));
     }
     table.write_record(&header).expect("writing to memory succeeds");
-    for Label { file, values, box_index, given } in labels {
+    for Label { file, values, box_index, given, .. } in labels {
         let redshifts: Vec<String> = given.redshifts.iter().map(f64::to_string).collect();
         let settings = Stated::NAMES.into_iter().zip(given.stated.numbers());
         let record = [file.clone()]

@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::Habits;
 use crate::observation::{Check, Layout, Stated};
 use crate::summary::MOST_CELLS;
 
@@ -26,6 +27,8 @@ pub struct Domain {
     pub geometry: Option<Geometry>,
     /// The range of each of `Stated::NAMES` that the training maps stated.
     pub settings: IndexMap<String, [f64; 2]>,
+    #[serde(default, skip_serializing_if = "Habits::is_empty")]
+    pub habits: Habits,
 }
 
 fn range(values: impl Iterator<Item = f64>) -> Option<[f64; 2]> {
@@ -86,10 +89,43 @@ impl Domain {
     pub fn new(geometry: Option<Geometry>, stated: &[Stated]) -> Self {
         let setting =
             |(i, name): (usize, &str)| Some((name.into(), range(stated.iter().filter_map(|each| each.numbers()[i]))?));
-        Self { geometry, settings: Stated::NAMES.into_iter().enumerate().filter_map(setting).collect() }
+        let settings = Stated::NAMES.into_iter().enumerate().filter_map(setting).collect();
+        Self { geometry, settings, habits: Habits::default() }
     }
 
-    pub(super) fn check_grid(&self, map: &Layout, input: &Layout) -> Check {
+    /// What is left after a recalibration on maps with these settings and layouts. It holds only for maps like them,
+    /// so their sizes and whatever they all share are demanded. The rest keeps its range, or grows to theirs.
+    #[must_use]
+    pub fn narrowed(&self, stated: &[Stated], layouts: &[Layout], habits: Habits) -> Self {
+        let mut settings = self.settings.clone();
+        for (name, [low, high]) in Self::new(None, stated).settings {
+            let range = settings.entry(name).or_insert([low, high]);
+            *range = if low == high { [low, high] } else { [range[0].min(low), range[1].max(high)] };
+        }
+        let geometry = self.geometry.as_ref().map(|old| {
+            let new = Geometry::of(layouts);
+            let shared = |part: fn(&Layout) -> &[f64]| layouts.iter().all(|layout| part(layout) == part(&layouts[0]));
+            Geometry {
+                cells: new.cells,
+                cell_mpc: if new.cell_mpc[0] == new.cell_mpc[1] { new.cell_mpc } else { old.cell_mpc },
+                slices: new.slices,
+                redshifts: if shared(|layout| &layout.redshifts) { new.redshifts } else { old.redshifts },
+            }
+        });
+        Self { geometry, settings, habits }
+    }
+
+    /// What the network should be told of a map that states this. A setting that will fail its check is left as it is.
+    pub fn tell(&self, stated: &Stated) -> Stated {
+        let told = |i: usize| {
+            let (name, own) = (Stated::NAMES[i], stated.numbers()[i]);
+            let fails = own.zip(self.settings.get(name)).is_some_and(|(own, &known)| !within(own, known));
+            self.habits.told.get(name).copied().filter(|_| !fails).unwrap_or(own)
+        };
+        Stated::from_numbers(std::array::from_fn(told))
+    }
+
+    pub fn check_grid(&self, map: &Layout, input: &Layout) -> Check {
         let (fits, takes) = self.geometry.as_ref().map(|geometry| geometry.judge(map)).unwrap_or_else(|| {
             let near = map.redshifts.iter().zip(&input.redshifts).all(|(a, b)| (a - b).abs() <= REDSHIFT_TOLERANCE);
             let fits = near && map.shape() == input.shape() && within(map.cell_mpc, [input.cell_mpc; 2]);
@@ -98,7 +134,7 @@ impl Domain {
         Check::new("grid", fits, format!("The map has {}", describe(map)), &format!("The model takes {takes}."))
     }
 
-    pub(super) fn check_settings(&self, stated: &Stated) -> Check {
+    pub fn check_settings(&self, stated: &Stated) -> Check {
         let (mut found, mut cures, mut silent) = (Vec::new(), Vec::new(), Vec::new());
         for (name, number) in Stated::NAMES.into_iter().zip(stated.numbers()) {
             let (Some(number), known) = (number, self.settings.get(name)) else {

@@ -1,14 +1,18 @@
 use serde::{Deserialize, Serialize};
 
 use super::stack_limits::PAPER_MIN_CONTRAST;
-use super::{Domain, Envelope};
+use super::{Domain, Envelope, RefitShape};
 use crate::flow::FlowShape;
-use crate::network::{Architecture, SetShape};
-use crate::observation::{Layout, Window};
+use crate::network::{Architecture, Gaussians, SetShape};
+use crate::observation::Layout;
 use crate::parameters::Parameter;
 use crate::simulate::Settings;
 
-pub(super) const FORMAT: u64 = 2;
+pub(super) const FORMAT: u64 = 3;
+/// The most multiplications for one weight draw, and for one sample's way through the flows.
+const MAX_DRAW_WORK: u64 = 1 << 35;
+const MAX_SAMPLE_WORK: usize = 1 << 20;
+pub const MAX_REFITS: usize = 8;
 
 /// All of a model but its tensors.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -16,13 +20,18 @@ pub struct Header {
     pub format: u64,
     pub name: String,
     pub parameters: Vec<Parameter>,
+    /// The parameters that a recalibration froze. Both ends of each one's prior are its value.
+    #[serde(default)]
+    pub assumed: Vec<Parameter>,
     /// The layout that a bare stack is taken to have.
     pub input: Layout,
     #[serde(default)]
     pub domain: Domain,
     pub architecture: Architecture,
     pub flow: Option<FlowShape>,
-    /// The SHA-256 of the file that holds the trunk, if this one holds only a head and a flow.
+    #[serde(default)]
+    pub refits: Vec<RefitShape>,
+    /// The SHA-256 of the file that holds the tensors which this one lacks.
     pub base: Option<String>,
     pub envelope: Envelope,
     pub card: Card,
@@ -40,16 +49,52 @@ pub struct Card {
 }
 
 impl Header {
-    pub fn window(&self) -> Window {
-        let Layout { cells, redshifts, .. } = &self.input;
-        match &self.domain.geometry {
-            Some(any) => Window { cells: any.cells[1], slices: any.slices[1], redshifts: any.redshifts },
-            None => Window {
-                cells: *cells,
-                slices: redshifts.len(),
-                redshifts: [redshifts[0], redshifts[redshifts.len() - 1]],
-            },
-        }
+    /// The number of parameters that the network was trained for.
+    pub fn head_dimension(&self) -> usize {
+        self.parameters.len() + self.assumed.len()
+    }
+
+    /// The widths of the parts of a [row](crate::network::Network::rows).
+    pub fn row_parts(&self) -> [usize; 3] {
+        let Self { architecture, input, .. } = self;
+        [Gaussians::outputs(self.head_dimension()), architecture.features(input)[1], architecture.context()]
+    }
+
+    pub fn row_width(&self) -> usize {
+        self.row_parts().iter().sum()
+    }
+
+    /// The number of free parameters after each recalibration.
+    pub(super) fn refit_dimensions(&self) -> impl Iterator<Item = usize> {
+        self.refits.iter().scan(self.head_dimension(), |dimension, shape| {
+            *dimension = shape.conversion.as_ref().map_or(*dimension, |conversion| conversion.dimension());
+            Some(*dimension)
+        })
+    }
+
+    /// Each parameter's range, and each frozen one's value.
+    pub fn priors_in_words(&self) -> Vec<String> {
+        let free = self
+            .parameters
+            .iter()
+            .map(|each| format!("{} {} to {}", each.label, each.prior[0] as f32, each.prior[1] as f32));
+        free.chain(self.assumed.iter().map(|each| format!("{} = {} (assumed)", each.label, each.prior[0] as f32)))
+            .collect()
+    }
+
+    /// Whether its parameters mean what they do in the simulator, so that they imply a reionization history.
+    pub fn follows_simulator(&self) -> bool {
+        !self.domain.habits.has_other_physics() && self.refits.iter().all(|refit| !refit.foreign && !refit.shifted)
+    }
+
+    /// The multiplications in one weight draw of a convolutional trunk.
+    fn draw_work(&self) -> u64 {
+        let Architecture::Stack { channels } = &self.architecture else { return 0 };
+        let inputs = [self.input.redshifts.len()].into_iter().chain(channels.iter().copied());
+        let block = |(i, (from, &to)): (usize, (usize, &usize))| {
+            (9 * (from + to) * to) as u64 * ((self.input.cells >> i) as u64).pow(2)
+        };
+        inputs.zip(channels).enumerate().map(block).sum()
     }
 
     /// Brings a header of an earlier format up to this one. Format 1 has no domain, but if the model's maps
@@ -87,16 +132,33 @@ impl Header {
             _ => (false, "its domain or its envelope is of another architecture"),
         };
         let ordered = |parameter: &Parameter| parameter.width() > 0.0 && parameter.width().is_finite();
-        let names: std::collections::HashSet<&String> = self.parameters.iter().map(|each| &each.name).collect();
+        let names: std::collections::HashSet<&String> =
+            self.parameters.iter().chain(&self.assumed).map(|each| &each.name).collect();
+        let flows = || self.flow.iter().chain(self.refits.iter().map(|refit| &refit.flow));
+        let before = [self.head_dimension()].into_iter().chain(self.refit_dimensions());
+        let converts = self.refits.iter().zip(before).all(|(refit, dimension)| {
+            refit.conversion.as_ref().is_none_or(|each| each.is_sound() && each.passages.len() == dimension)
+        });
         let rules = [
-            (names.len() == self.parameters.len(), "two parameters have the same name"),
+            (names.len() == self.head_dimension(), "two parameters have the same name"),
             (
-                (1..=16).contains(&self.parameters.len()) && self.parameters.iter().all(ordered),
+                !self.parameters.is_empty() && self.head_dimension() <= 16 && self.parameters.iter().all(ordered),
                 "it needs 1 to 16 parameters with priors",
+            ),
+            (
+                self.parameters.iter().chain(&self.assumed).all(Parameter::has_plain_names)
+                    && self.name.len() <= 255
+                    && !self.name.contains(char::is_control),
+                "its names must be one line of at most 255 bytes",
+            ),
+            (self.refits.len() <= MAX_REFITS, "it has been recalibrated more than 8 times"),
+            (
+                converts && self.refit_dimensions().last().unwrap_or(self.head_dimension()) == self.parameters.len(),
+                "its recalibrations don't lead to its parameters",
             ),
             trunk,
             (
-                self.flow.is_none_or(|flow| flow.context == self.architecture.context()),
+                flows().all(|flow| flow.context == self.architecture.context()),
                 "its flow's context is not its network's",
             ),
             (
@@ -104,13 +166,21 @@ impl Header {
                 "its input must be at most 512 cells by 256 redshifts",
             ),
             (
-                self.flow.is_none_or(|flow| flow.bijectors <= 64 && (1..=512).contains(&flow.hidden)),
+                flows().all(|flow| flow.bijectors <= 64 && (1..=512).contains(&flow.hidden)),
                 "its flow must be at most 64 bijectors of width 512",
             ),
         ];
         rules.into_iter().find(|rule| !rule.0).map_or(Ok(()), |rule| Err(rule.1))?;
         let fits = input.cells.is_multiple_of(self.architecture.stride())
             && self.architecture.features(input).iter().product::<usize>() <= 1 << 18;
-        if fits { Ok(()) } else { Err("its blocks don't fit its input") }
+        // A flow's slow direction takes a pass for each parameter.
+        let sample_work: usize = flows().map(|flow| flow.bijectors * flow.hidden * (flow.hidden + 48)).sum();
+        let quick =
+            self.draw_work() <= MAX_DRAW_WORK && sample_work.saturating_mul(self.head_dimension()) <= MAX_SAMPLE_WORK;
+        match (fits, quick) {
+            (false, _) => Err("its blocks don't fit its input"),
+            (_, false) => Err("it would take hours to run: its network or its flows are past the limits"),
+            _ => Ok(()),
+        }
     }
 }

@@ -5,14 +5,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::checks::limits;
 use crate::network::{Digest, values};
-use crate::numerics::special::quantile;
 use crate::observation::{Check, Layout};
 use crate::summary::{LEVEL, Traits, WIDTH};
 
-/// The share of good maps beyond a limit, before it is moved out by `MARGIN` of its distance from the median.
-const TAIL: f64 = 1e-3;
-const MARGIN: f64 = 0.05;
 /// So many cells may be negative or faint in any map: ten in a million.
 const STRAY: f64 = 1e-5;
 /// Slices of one patch at neighbouring redshifts correlate at more than this.
@@ -33,14 +30,14 @@ pub struct Named<T> {
     /// The critic's mean miss.
     strangeness: T,
     /// The Mahalanobis distance of the network's features, per channel.
-    distance: T,
+    pub(super) distance: T,
 }
 
 pub type SetLimits = Named<[f64; 2]>;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Measures {
-    values: Named<f64>,
+    pub(super) values: Named<f64>,
     /// Of the last two slices, if there are two.
     correlation: Option<f64>,
 }
@@ -86,13 +83,8 @@ impl SetLimits {
         }
     };
 
-    pub(super) fn fit(maps: &[Measures]) -> Self {
-        let range = |part: fn(&Named<f64>) -> f64| {
-            let mut sorted: Vec<f64> = maps.iter().map(|map| part(&map.values)).collect();
-            sorted.sort_by(f64::total_cmp);
-            let at = |share: f64| quantile(&sorted, share);
-            [at(TAIL), at(1.0 - TAIL)].map(|limit| limit + MARGIN * (limit - at(0.5)))
-        };
+    pub(super) fn fit(maps: &[Measures], margin: f64) -> Self {
+        let range = |part: fn(&Named<f64>) -> f64| limits(maps.iter().map(|map| part(&map.values)), margin);
         let below = |part: fn(&Named<f64>) -> f64| [0.0, range(part)[1] + STRAY];
         Self {
             negative: below(|map| map.negative),

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::checks::limits;
 use crate::numerics::special::normal_quantile;
 use crate::observation::{Check, Observation};
 
@@ -11,7 +12,7 @@ const FAINT_SHARE: f64 = 0.01;
 /// That limit for the paper's prior and settings.
 pub(super) const PAPER_MIN_CONTRAST: f64 = 0.215;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Measures {
     /// The mean of the highest redshift's slice.
     mean_mk: f64,
@@ -22,7 +23,7 @@ pub struct Measures {
     /// The σ of the logarithm of the highest redshift's slice, from its median and its farther quartile.
     contrast: f64,
     /// The Mahalanobis distance of the network's pooled features, per channel.
-    distance: f64,
+    pub(super) distance: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -59,6 +60,17 @@ impl StackLimits {
         let faint = (FAINT_SHARE * maps.len() as f64) as usize;
         let min_contrast = if gradient && faint >= 10 { contrasts[faint] } else { 0.0 };
         Self { min_contrast, ..maps.iter().fold(Self::EMPTY, Self::including) }
+    }
+
+    pub(super) fn around(maps: &[Measures], margin: f64) -> Self {
+        let range = |part: fn(&Measures) -> f64| limits(maps.iter().map(part), margin);
+        Self {
+            mean_mk: range(|map| map.mean_mk),
+            min_correlation: range(|map| map.correlation)[0] - 0.1,
+            min_evolution: range(|map| map.evolution)[0] - 0.05,
+            min_contrast: range(|map| map.contrast)[0],
+            max_distance: range(|map| map.distance)[1],
+        }
     }
 
     /// Grows to hold a good map, with a margin for the good maps that were not seen.

@@ -4,7 +4,7 @@ use burn::module::Module;
 use burn::tensor::Tensor;
 use serde::{Deserialize, Serialize};
 
-use super::{Head, SetShape, SetTrunk, StackTrunk};
+use super::{Gaussians, Head, SetShape, SetTrunk, StackTrunk, values};
 use crate::numerics::random::{Key, Purpose};
 use crate::observation::Layout;
 
@@ -72,12 +72,26 @@ impl Network {
             Architecture::Stack { channels } => Trunk::Stack(StackTrunk::new(layout.redshifts.len(), channels, key)),
             Architecture::Set(shape) => Trunk::Set(SetTrunk::new(shape, key)),
         };
-        Self { trunk, head: Head::new(architecture.features(layout).iter().product(), dimension) }
+        Self { trunk, head: Head::new(architecture.features(layout).iter().product(), Gaussians::outputs(dimension)) }
     }
 
     /// Whether a draw is work enough to send to a GPU, or to share among workers.
     pub fn suits_gpu(&self) -> bool {
         matches!(self.trunk, Trunk::Stack(_))
+    }
+
+    /// The trunk's features averaged over positions, for each row of `features`.
+    pub fn pool(&self, features: Tensor<2>) -> Tensor<2> {
+        let Trunk::Stack(trunk) = &self.trunk else { return features };
+        let ([rows, width], channels) = (features.dims(), trunk.channels());
+        features.reshape([rows, width / channels, channels]).mean_dim(1).reshape([rows, channels])
+    }
+
+    /// A row for each of the trunk's `features`: the head's outputs, the pooled features, and the flow's `context`.
+    pub fn rows(&self, features: Tensor<2>, context: &[f32]) -> Vec<f32> {
+        let own = Tensor::cat(vec![self.head.forward(features.clone()), self.pool(features)], 1);
+        let width = own.dims()[1];
+        values(own).chunks(width).flat_map(|row| row.iter().chain(context)).copied().collect()
     }
 
     /// KL(q‖p) from the weights' Gaussians to a standard normal prior.

@@ -20,7 +20,7 @@ pub use critic::Critic;
 pub use gpu::open_gpu;
 pub use head::{Gaussians, Head};
 pub use layer::{Layer, Renormalisation};
-pub(crate) use paths::{Located, locate};
+pub(crate) use paths::{Located, locate, to_cpu};
 pub use runner::{DeviceError, Runner};
 pub use sampler::{Digest, Sampler};
 pub use set::{SetShape, SetTrunk};

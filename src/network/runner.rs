@@ -6,7 +6,7 @@ use burn::tensor::{Device, Tensor};
 use rayon::prelude::*;
 use web_time::{Duration, Instant};
 
-use super::{Head, Network, Sampler, values};
+use super::{Network, Sampler};
 use crate::observation::Observation;
 
 /// Long enough to keep a GPU busy, and far from the two seconds at which drivers reset it.
@@ -20,11 +20,11 @@ const MAX_BUFFER_BYTES: usize = 128 << 20;
 #[error("{0}")]
 pub struct DeviceError(pub String);
 
-/// Turns one map into a row for each weight draw: the head's outputs, and then the flow's context.
+/// Turns one map into a [row](Network::rows) for each weight draw.
 pub struct Runner {
     /// The error is that the network can't take the map.
     sampler: Result<Sampler, DeviceError>,
-    head: Head,
+    network: Network,
     place: Place,
     /// The draws that took about `SUBMISSION_TIME` last time.
     draws_per_submission: usize,
@@ -48,7 +48,7 @@ impl Runner {
         };
         Self {
             sampler: Sampler::new(network, observation, device),
-            head: network.head.clone(),
+            network: network.clone(),
             place,
             draws_per_submission: if place == Place::Gpu { 1 } else { CPU_DRAWS },
         }
@@ -59,17 +59,21 @@ impl Runner {
         self.draws_per_submission
     }
 
+    /// Its trunk and map, unless they are on a GPU.
+    pub fn on_cpu(&self) -> Option<&Sampler> {
+        self.sampler.as_ref().ok().filter(|_| self.place != Place::Gpu)
+    }
+
     /// The outputs for `draws`, row after row. They don't depend on how the draws are divided among calls.
     pub async fn outputs(&mut self, seed: u64, draws: Range<usize>) -> Result<Vec<f32>, DeviceError> {
         let sampler = self.sampler.as_ref().map_err(Clone::clone)?;
-        let on_cpu = |draws: Range<usize>| values(self.head.forward(sampler.features(seed, draws)));
+        let (network, context) = (&self.network, sampler.context());
+        let on_cpu = |draws: Range<usize>| network.rows(sampler.features(seed, draws), &context);
         let outputs: Vec<f32> = match self.place {
-            Place::Gpu => submit(sampler, &self.head, seed, draws, &mut self.draws_per_submission).await?,
+            Place::Gpu => submit(sampler, network, seed, draws, &mut self.draws_per_submission).await?,
             Place::Cores => draws.into_par_iter().flat_map_iter(|draw| on_cpu(draw..draw + 1)).collect(),
             Place::Core => on_cpu(draws),
         };
-        let (width, context) = (self.head.bias.dims()[1], sampler.context());
-        let outputs: Vec<f32> = outputs.chunks(width).flat_map(|row| row.iter().chain(&context)).copied().collect();
         let finite = outputs.iter().all(|output| output.is_finite());
         if finite { Ok(outputs) } else { Err(DeviceError("the network's outputs are not finite".into())) }
     }
@@ -77,7 +81,7 @@ impl Runner {
 
 async fn submit(
     sampler: &Sampler,
-    head: &Head,
+    network: &Network,
     seed: u64,
     draws: Range<usize>,
     draws_per_submission: &mut usize,
@@ -89,7 +93,7 @@ async fn submit(
         let dispatch = |from: usize| sampler.features(seed, from..end.min(from + draws_per_dispatch));
         for features in (first..end).step_by(draws_per_dispatch).map(dispatch).collect::<Vec<_>>() {
             let features = features.into_data_async().await.map_err(|error| DeviceError(error.to_string()))?;
-            outputs.extend(values(head.forward(Tensor::from_data(features, &Device::flex()))));
+            outputs.extend(network.rows(Tensor::from_data(features, &Device::flex()), &[]));
         }
         let pace = (end - first) as f64 * SUBMISSION_TIME.div_duration_f64(start.elapsed());
         *draws_per_submission = (pace as usize).clamp(1, (8 * *draws_per_submission).min(1 << 14));

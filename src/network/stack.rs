@@ -36,10 +36,13 @@ impl StackTrunk {
         images.flatten(1, 3)
     }
 
+    pub(super) fn channels(&self) -> usize {
+        self.layers[self.layers.len() - 1].kernel_mean.dims()[1]
+    }
+
     /// The stack whose features number `features`.
     pub(super) fn shape(&self, features: usize) -> [usize; 3] {
-        let channels = self.layers[self.layers.len() - 1].kernel_mean.dims()[1];
-        let side = (features / channels).isqrt() << (self.layers.len() / 2);
+        let side = (features / self.channels()).isqrt() << (self.layers.len() / 2);
         [side, side, self.whitening.mean.dims()[1]]
     }
 }

@@ -37,6 +37,11 @@ pub enum Cause {
     SkyByFrequency(Vec<usize>),
     #[error("a stack or a lightcone is a whole observation, and can't be joined with other files")]
     Whole,
+    #[error(
+        "this 21cmFAST file holds no brightness_temp; give a saved Coeval or LightCone that has one, or a \
+         BrightnessTemp file of the cache"
+    )]
+    NoBrightness,
     #[error("{0}")]
     Unusable(String),
 }

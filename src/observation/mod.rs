@@ -2,6 +2,7 @@
 
 mod check;
 mod cube;
+mod departure;
 mod distance;
 mod error;
 mod evolution;
@@ -18,9 +19,11 @@ mod unit;
 mod window;
 
 pub use check::Check;
+pub use departure::Departure;
 pub use error::{Cause, Need, ReadError};
 pub use given::Given;
 pub use orientation::Orientation;
+pub use provenance::Run;
 pub use reading::{MAX_FILES, Reading};
 pub use stack::{Layout, Observation, ObservationError};
 pub use stated::{Stated, StatedError};

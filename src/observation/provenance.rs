@@ -1,7 +1,8 @@
 //! What the headers say of the simulation behind the files.
 
 use super::cube::Cube;
-use super::{Check, Stated};
+use super::{Cause, Check, Given, Stated};
+use crate::formats::Source;
 use crate::parameters::Parameter;
 
 /// All that a header states and that one simulation's files share, as text.
@@ -13,6 +14,37 @@ fn identity(cube: &Cube) -> Vec<(&'static str, String)> {
     let numbers = facts.truth.iter().copied().chain(sizes).map(|(name, number)| (name, (number as f32).to_string()));
     let whole = facts.identity.iter().map(|(name, number)| (*name, number.to_string()));
     stated.chain(numbers).chain(whole).chain([("the shape", format!("{:?}", cube.shape()))]).collect()
+}
+
+/// What a file of 21cmFAST's says of the run that made it.
+pub struct Run {
+    /// The same for every file of one run.
+    pub identity: Vec<(&'static str, String)>,
+    /// The true parameters, by name.
+    pub truth: Vec<(&'static str, f64)>,
+    pub seed: Option<f64>,
+    pub stated: Stated,
+    /// Whether the file is one box of several, and no lightcone.
+    pub coeval: bool,
+}
+
+impl Run {
+    /// There is none if another program wrote the file, or if it holds no brightness.
+    pub fn of_file(name: &str, source: Source) -> Result<Option<Self>, Cause> {
+        let cube = match Cube::open(name, source, &Given::default(), &[]) {
+            Err(Cause::NoBrightness) => return Ok(None),
+            cube => cube?,
+        };
+        let facts = &cube.facts;
+        let physics = facts.departures.iter().map(|each| ("physics", each.to_string()));
+        Ok(facts.simulated.then(|| Self {
+            identity: identity(&cube).into_iter().chain(physics).collect(),
+            truth: facts.truth.clone(),
+            seed: facts.identity.iter().find(|fact| fact.0 == "random_seed").map(|fact| fact.1),
+            stated: facts.stated,
+            coeval: cube.redshifts().len() == 1,
+        }))
+    }
 }
 
 fn one_simulation(cubes: &[Cube]) -> Check {

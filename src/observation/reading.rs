@@ -5,7 +5,9 @@ use super::distance::Distances;
 use super::planes::{self, Plane};
 use super::sight::{Roughness, Verdict};
 use super::stack::check_values;
-use super::{Cause, Check, Given, Layout, Observation, ReadError, Stated, Unit, Window, evolution, provenance};
+use super::{
+    Cause, Check, Departure, Given, Layout, Observation, ReadError, Stated, Unit, Window, evolution, provenance,
+};
 use crate::formats::Source;
 use crate::parameters::Parameter;
 
@@ -21,8 +23,17 @@ pub struct Reading {
     pub truth: Option<Vec<f64>>,
     /// The tests that need no model. A model has more of its own.
     pub checks: Vec<Check>,
+    /// From the allow-list, if 21cmFAST wrote the header.
+    pub departures: Option<Vec<Departure>>,
     /// How many values `Given::slice` can take.
     pub choices: usize,
+}
+
+impl From<Observation> for Reading {
+    /// A map whose files had nothing to check.
+    fn from(observation: Observation) -> Self {
+        Self { name: String::new(), observation, truth: None, checks: Vec::new(), departures: None, choices: 1 }
+    }
 }
 
 impl Reading {
@@ -61,7 +72,8 @@ impl Reading {
         })?;
         let (truth, mut checks) = provenance::examine(&reader.cubes, parameters);
         checks.append(&mut reader.checks);
-        Ok(Self { name, observation, truth, checks, choices })
+        let departures = reader.cubes.into_iter().find(|cube| cube.facts.simulated).map(|cube| cube.facts.departures);
+        Ok(Self { name, observation, truth, checks, departures, choices })
     }
 }
 

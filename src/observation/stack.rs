@@ -1,6 +1,7 @@
 use std::io::{Read, Seek};
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use super::{Check, Stated, evolution, sight};
 use crate::formats::npy::{Npy, NpyError};
@@ -92,6 +93,12 @@ impl Observation {
             format!("redshifts from {} to {}, ascending", layout.redshifts[0], layout.redshifts[epochs - 1]),
         ];
         Ok(Self { layout: layout.clone(), brightness_mk: values, stated: Stated::default(), assumed })
+    }
+
+    /// The SHA-256 of the brightness, as little-endian float32 in its own order.
+    pub fn sha256(&self) -> String {
+        let bytes: Vec<u8> = self.brightness_mk.iter().flat_map(|value| value.to_le_bytes()).collect();
+        format!("{:x}", Sha256::digest(bytes))
     }
 
     /// The cells `[x][y]` at one redshift.

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::cosmology::Version;
+use crate::numerics::random::{Key, Purpose};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Stated {
@@ -72,6 +73,20 @@ impl Stated {
             "gradient" => if number > 0.5 { "on" } else { "off" }.into(),
             _ => (number as f32).to_string(),
         }
+    }
+
+    /// What a model is told of training map `index`. Some settings are withheld, so that it learns to marginalise.
+    #[must_use]
+    pub fn in_lesson(&self, index: usize) -> Self {
+        let key = Key::new(0, Purpose::Withholding).child(index as u64);
+        // A 21cmFAST file states all, and a bare array none. A user who is asked knows the commonest four.
+        let told = |i: usize| match key.below(0, 100) {
+            0..45 => true,
+            45..70 => false,
+            70..82 => ["h", "omega_b_h2", "version", "gradient"].contains(&Self::NAMES[i]),
+            _ => key.bits(1 + i as u32) & 1 == 1,
+        };
+        Self::from_numbers(std::array::from_fn(|i| self.numbers()[i].filter(|_| told(i))))
     }
 
     /// These settings, with `other`'s where they are silent.

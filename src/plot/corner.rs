@@ -2,12 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::posterior::{Contours, Inference, Report};
+use crate::posterior::{Contours, Estimate, Inference};
 
 const CURVE_POINTS: usize = 160;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Column {
+pub(crate) struct Column {
+    pub name: String,
     pub label: String,
     pub title: String,
     pub range: [f64; 2],
@@ -20,18 +21,19 @@ pub(super) struct Column {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Corner {
-    pub(super) columns: Vec<Column>,
+    pub(crate) columns: Vec<Column>,
     /// `[row][column]`, below the diagonal.
-    pub(super) contours: Vec<Vec<Contours>>,
-    pub(super) warning: Option<String>,
+    pub(crate) contours: Vec<Vec<Contours>>,
+    pub(crate) warning: Option<String>,
 }
 
 impl Corner {
     /// `truth` has a value for each parameter, where the true ones are known.
-    pub fn new(inference: &Inference, report: &Report, truth: Option<&[f64]>) -> Self {
+    pub fn new(inference: &Inference, truth: Option<&[f64]>, warning: Option<&str>) -> Self {
         let (samples, marginals) = (inference.samples(), inference.marginals());
         let column = |i: usize| {
-            let (marginal, parameter, estimate) = (&marginals[i], &samples.parameters[i], &report.parameters[i]);
+            let (marginal, parameter) = (&marginals[i], &samples.parameters[i]);
+            let estimate = Estimate::new(marginal, &[]);
             let (truth, [low, high], margin) =
                 (truth.map(|values| values[i]), marginal.interval(0.997), 0.6 * marginal.std);
             let range = [low.min(truth.unwrap_or(low)) - margin, high.max(truth.unwrap_or(high)) + margin];
@@ -44,6 +46,7 @@ impl Corner {
             values.sort_by(f64::total_cmp);
             let peak = marginal.height(estimate.mode);
             Column {
+                name: parameter.name.clone(),
                 label: parameter.label.clone(),
                 title: estimate.cells().swap_remove(0),
                 curve: values.into_iter().map(|value| [value, marginal.height(value) / peak]).collect(),
@@ -58,7 +61,7 @@ impl Corner {
             contours: (0..marginals.len())
                 .map(|row| (0..row).map(|column| Contours::new(samples, marginals, [column, row])).collect())
                 .collect(),
-            warning: report.warning().map(Into::into),
+            warning: warning.map(Into::into),
         }
     }
 }

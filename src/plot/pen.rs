@@ -14,6 +14,9 @@ pub const INK: RGBColor = RGBColor(28, 35, 48);
 pub const LINE: RGBColor = RGBColor(18, 72, 128);
 pub const INNER: RGBColor = RGBColor(58, 124, 189);
 pub const OUTER: RGBColor = RGBColor(184, 213, 238);
+/// Okabe and Ito's, which any colour vision tells apart.
+pub const SERIES: [RGBColor; 4] =
+    [RGBColor(0, 114, 178), RGBColor(230, 159, 0), RGBColor(0, 158, 115), RGBColor(204, 121, 167)];
 pub const TRUTH: RGBColor = RGBColor(204, 76, 2);
 
 pub type Point = (f64, f64);
@@ -59,7 +62,7 @@ impl<'a, B: DrawingBackend> Pen<'a, B> {
         self.area.draw(&Circle::new(self.pixel(at), 0.2 * self.font * self.scale, colour.filled()))
     }
 
-    pub fn fill(&self, points: impl IntoIterator<Item = Point>, colour: RGBColor) -> Drawn<B> {
+    pub fn fill(&self, points: impl IntoIterator<Item = Point>, colour: impl Color) -> Drawn<B> {
         self.area.draw(&Polygon::new(points.into_iter().map(|point| self.pixel(point)).collect::<Vec<_>>(), colour))
     }
 

@@ -62,14 +62,18 @@ pub struct History {
 
 impl History {
     /// There is none for other parameters than the paper's, or for samples or settings that the fit doesn't cover.
-    pub fn new(samples: &Samples, settings: Settings) -> Option<Self> {
-        let names = samples.parameters.iter().map(|each| each.name.clone());
-        if !names.eq(Parameter::of_the_paper().into_iter().map(|each| each.name)) {
-            return None;
-        }
-        let (reionization, rows) = (Reionization::new(&settings)?, samples.values.as_chunks::<4>().0);
-        let count = TRACKS.min(rows.len());
-        let row = |i: usize| rows[(i as f64 / count as f64 * rows.len() as f64) as usize];
+    /// The `assumed` parameters are those that the samples lack.
+    pub fn new(samples: &Samples, assumed: &[Parameter], settings: Settings) -> Option<Self> {
+        let (papers, free) = (Parameter::of_the_paper(), samples.parameters.len());
+        let place =
+            |wanted: &Parameter| samples.parameters.iter().chain(assumed).position(|each| each.name == wanted.name);
+        let places: Vec<usize> =
+            papers.iter().map(place).collect::<Option<_>>().filter(|_| free + assumed.len() == papers.len())?;
+        let (reionization, count) = (Reionization::new(&settings)?, TRACKS.min(samples.rows()));
+        let row = |i: usize| {
+            let row = &samples.values[(i as f64 / count as f64 * samples.rows() as f64) as usize * free..][..free];
+            std::array::from_fn(|j| row.get(places[j]).copied().unwrap_or_else(|| assumed[places[j] - free].prior[0]))
+        };
         let tracks: Vec<Track> = (0..count).map(|i| reionization.track(row(i))).collect::<Option<_>>()?;
         Some(Self {
             band: Band::new(&tracks, span(&settings.redshifts)),

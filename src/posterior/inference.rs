@@ -7,7 +7,7 @@ use burn::tensor::{Device, Tensor, TensorData};
 use super::{Marginal, Samples};
 use crate::flow::bound::{bound, unbound};
 use crate::model::Model;
-use crate::network::{DeviceError, Gaussians, Runner, matrix, values};
+use crate::network::{DeviceError, Runner, matrix, values};
 use crate::numerics::random::{Key, Purpose};
 
 /// The most draws that can be asked for.
@@ -104,14 +104,14 @@ impl Inference {
 
     /// The draws that are missing before the next update.
     pub fn wanted(&self) -> Range<usize> {
-        let received = self.outputs.len() / self.row_width();
+        let received = self.outputs.len() / self.model.header.row_width();
         received..if self.done() { received } else { self.next_look() }
     }
 
     /// Takes a runner's outputs for the next draws, any number of them. It returns whether the posterior changed.
     pub fn push(&mut self, outputs: &[f32]) -> bool {
         self.outputs.extend(outputs);
-        let (before, width) = (self.samples.draws(), self.row_width());
+        let (before, width) = (self.samples.draws(), self.model.header.row_width());
         while !self.done() && self.outputs.len() >= self.next_look() * width {
             let (first, end, piece) = (self.samples.draws(), self.next_look(), (4096 / self.samples.per_draw).max(1));
             (first..end).step_by(piece).for_each(|from| self.sample(from..end.min(from + piece)));
@@ -130,19 +130,13 @@ impl Inference {
         Ok(())
     }
 
-    fn row_width(&self) -> usize {
-        Gaussians::outputs(self.model.dimension()) + self.model.header.architecture.context()
-    }
-
-    fn gaussians(&self, draws: Range<usize>) -> Gaussians {
-        let (width, dimension) = (self.row_width(), self.model.dimension());
-        let rows = matrix(self.outputs[draws.start * width..draws.end * width].to_vec(), width, &Device::flex());
-        Gaussians::new(rows.narrow(1, 0, Gaussians::outputs(dimension)), dimension)
+    fn rows(&self, draws: Range<usize>) -> Tensor<2> {
+        let width = self.model.header.row_width();
+        matrix(self.outputs[draws.start * width..draws.end * width].to_vec(), width, &Device::flex())
     }
 
     fn context(&self) -> Option<Tensor<2>> {
-        let context = &self.outputs[Gaussians::outputs(self.model.dimension())..self.row_width()];
-        (!context.is_empty()).then(|| matrix(context.to_vec(), context.len(), &Device::flex()))
+        self.model.context(&self.rows(0..1))
     }
 
     /// Normals come in opposite pairs, so that sampling noise doesn't pass for scatter among the draws' means.
@@ -155,10 +149,8 @@ impl Inference {
             .flat_map(|z| [z, -z]);
         let normals =
             Tensor::from_data(TensorData::new(normals.collect(), [draws.len(), dimension, per_draw]), &Device::flex());
-        let mut points = self.gaussians(draws).sample(normals);
-        if let Some(flow) = &self.model.flow {
-            points = flow.forward(points, self.context().as_ref()).0;
-        }
+        let points = self.model.gaussians(&self.rows(draws)).sample(normals);
+        let points = self.model.to_probits(points, self.context().as_ref());
         let Samples { parameters, values: bounded, .. } = &mut self.samples;
         bounded.extend(
             values(points)
@@ -170,15 +162,10 @@ impl Inference {
 
     /// Each draw's log-density at `truth`, in the paper's units.
     pub fn log_densities(&self, truth: &[f64]) -> Vec<f64> {
-        let (point, mut log_jacobian) = unbound(&self.samples.parameters, truth);
-        let mut point = matrix(point, truth.len(), &Device::flex());
-        if let Some(flow) = &self.model.flow {
-            let (base, log_determinant) = flow.inverse(point, self.context().as_ref());
-            (point, log_jacobian) = (base, log_jacobian + log_determinant.into_scalar::<f64>());
-        }
-        values(self.gaussians(0..self.samples.draws()).log_density(point))
-            .into_iter()
-            .map(|value| f64::from(value) + log_jacobian)
-            .collect()
+        let (point, log_jacobian) = unbound(&self.samples.parameters, truth);
+        let (point, log_determinant) =
+            self.model.undo_flows(matrix(point, truth.len(), &Device::flex()), self.context().as_ref());
+        let logs = self.model.gaussians(&self.rows(0..self.samples.draws())).log_density(point);
+        values(logs).into_iter().map(|log| f64::from(log + log_determinant[0]) + log_jacobian).collect()
     }
 }

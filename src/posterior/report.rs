@@ -5,16 +5,26 @@ use serde::Serialize;
 use super::{Covariance, Estimate, History, Inference, Scope};
 use crate::formats::Named;
 use crate::model::Check;
+use crate::observation::Observation;
 
 /// What an inference doesn't know about itself.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Provenance {
     pub file: String,
+    pub map_sha256: String,
     /// `cpu` or `gpu`.
     pub device: String,
     pub assumed: Vec<String>,
     pub checks: Vec<Check>,
     pub scope: Scope,
+}
+
+impl Provenance {
+    /// For a run on the CPU.
+    pub fn new(file: String, map: &Observation, checks: Vec<Check>) -> Self {
+        let (map_sha256, assumed) = (map.sha256(), map.assumed.clone());
+        Self { file, map_sha256, device: "cpu".into(), assumed, checks, scope: Scope::of(map) }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -26,6 +36,7 @@ pub struct ModelName {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Report {
     pub file: String,
+    pub map_sha256: String,
     pub model: ModelName,
     pub seed: u64,
     pub draws: usize,
@@ -43,6 +54,9 @@ pub struct Report {
     pub history: Option<History>,
     pub assumed: Vec<String>,
     pub checks: Vec<Check>,
+    /// What follows the site's address in a link to this result.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub link: Option<String>,
 }
 
 impl Report {
@@ -50,11 +64,13 @@ impl Report {
     pub const COLUMNS: [&str; 4] = ["mean ± σ", "68%", "95%", "99.7%"];
 
     /// The inference must have made its first update.
-    pub fn new(inference: &Inference, Provenance { file, device, assumed, checks, scope }: Provenance) -> Self {
+    pub fn new(inference: &Inference, provenance: Provenance) -> Self {
+        let Provenance { file, map_sha256, device, assumed, checks, scope } = provenance;
         let (model, samples) = (inference.model(), inference.samples());
         let estimates = (samples.parameters.iter().zip(inference.marginals()))
             .map(|(parameter, marginal)| (parameter.name.clone(), Estimate::new(marginal, &Estimate::MASSES)));
-        let covariance = samples.covariance();
+        let (covariance, header) = (samples.covariance(), &model.header);
+        let history = || History::new(samples, &header.assumed, scope.settings(&header.domain));
         Self {
             model: ModelName { name: model.header.name.clone(), sha256: model.sha256.clone() },
             seed: inference.seed(),
@@ -65,8 +81,10 @@ impl Report {
             parameters: estimates.collect(),
             correlation: covariance.correlation(),
             covariance,
-            history: inference.done().then(|| History::new(samples, scope.settings(&model.header.domain))).flatten(),
+            history: (inference.done() && header.follows_simulator()).then(history).flatten(),
+            link: None,
             file,
+            map_sha256,
             device,
             assumed,
             checks,

@@ -9,11 +9,13 @@ mod dice;
 mod fourier;
 mod initial;
 mod ionisation;
+mod record;
 mod settings;
 mod simulator;
 mod universe;
 mod variety;
 
+pub use record::{Boxes, RECORD, Record};
 pub use settings::{BoxPlan, Settings, SettingsError, Slice};
 pub use simulator::{Gradient, Plane, Simulator};
 pub use universe::{Twin, Universe};

@@ -1,25 +1,23 @@
 use rayon::prelude::*;
 
 use crate::formats::labels::Label;
-use crate::numerics::random::{Key, Purpose};
-use crate::observation::{Layout, Observation, ObservationError, Stated};
+use crate::observation::{Layout, Observation, ReadError};
 use crate::parameters::Parameter;
 
+pub type DatasetError = ReadError;
+
 #[derive(Debug, thiserror::Error)]
-#[error("{file}: {cause}")]
-pub struct DatasetError {
-    pub file: String,
-    pub cause: ObservationError,
+pub enum LabelRangeError {
+    #[error(
+        "{0} spans under half of its prior in this set; the model would learn that narrower range as if the \
+         maps had shown it. Use labels from the whole prior"
+    )]
+    Narrow(String),
+    #[error("{file}: {name} is {value}, outside the prior {} to {}", prior[0], prior[1])]
+    Outside { file: String, name: String, value: f64, prior: [f64; 2] },
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error(
-    "{0} spans under half of its prior in this set; the model would learn that narrower range as if the \
-     maps had shown it. Use labels from the whole prior"
-)]
-pub struct NarrowLabels(String);
-
-type Reader = dyn Fn(&Label, &Layout) -> Result<Observation, ObservationError> + Sync;
+type Reader = dyn Fn(&Label, &Layout) -> Result<Observation, ReadError> + Sync;
 
 /// Labelled maps, read one at a time so that they need not fit in memory.
 pub struct Dataset {
@@ -35,22 +33,12 @@ pub struct Dataset {
 
 impl Dataset {
     pub fn map(&self, index: usize) -> Result<Observation, DatasetError> {
-        let label = &self.labels[index];
-        (self.reader)(label, &self.layout).map_err(|cause| DatasetError { file: label.file.clone(), cause })
+        (self.reader)(&self.labels[index], &self.layout)
     }
 
-    /// A map to learn from. Some of its settings are withheld, so that the model learns to marginalise over them.
+    /// A map to learn from, with some of its settings withheld.
     pub fn lesson(&self, index: usize) -> Result<Observation, DatasetError> {
-        let (mut map, key) = (self.map(index)?, Key::new(0, Purpose::Withholding).child(index as u64));
-        // A 21cmFAST file states all, and a bare array none. A user who is asked knows the commonest four.
-        let told = |i: usize| match key.below(0, 100) {
-            0..45 => true,
-            45..70 => false,
-            70..82 => ["h", "omega_b_h2", "version", "gradient"].contains(&Stated::NAMES[i]),
-            _ => key.bits(1 + i as u32) & 1 == 1,
-        };
-        map.stated = Stated::from_numbers(std::array::from_fn(|i| map.stated.numbers()[i].filter(|_| told(i))));
-        Ok(map)
+        self.map(index).map(|map| Observation { stated: map.stated.in_lesson(index), ..map })
     }
 
     /// `measure` of at most `count` lessons, evenly spaced through the table.
@@ -66,15 +54,30 @@ impl Dataset {
             .collect()
     }
 
-    pub fn check_labels_fill_prior(&self) -> Result<(), NarrowLabels> {
+    pub fn check_labels_inside_prior(&self) -> Result<(), LabelRangeError> {
+        let mut values = self
+            .labels
+            .iter()
+            .flat_map(|label| self.parameters.iter().zip(&label.values).map(move |pair| (label, pair)));
+        values.find(|(_, (parameter, value))| !parameter.allows(**value)).map_or(
+            Ok(()),
+            |(label, (parameter, &value))| {
+                Err(LabelRangeError::Outside {
+                    file: label.file.clone(),
+                    name: parameter.name.clone(),
+                    value,
+                    prior: parameter.prior,
+                })
+            },
+        )
+    }
+
+    pub fn check_labels_fill_prior(&self) -> Result<(), LabelRangeError> {
+        self.check_labels_inside_prior()?;
         let narrow = self.parameters.iter().enumerate().find(|&(i, parameter)| {
             let column = self.labels.iter().map(|label| label.values[i]);
             column.clone().fold(f64::MIN, f64::max) - column.fold(f64::MAX, f64::min) < parameter.width() / 2.0
         });
-        narrow.map_or(Ok(()), |(_, parameter)| Err(NarrowLabels(parameter.name.clone())))
-    }
-
-    pub fn boxes(&self) -> usize {
-        self.labels.iter().map(|label| label.box_index + 1).max().unwrap_or(0)
+        narrow.map_or(Ok(()), |(_, parameter)| Err(LabelRangeError::Narrow(parameter.name.clone())))
     }
 }

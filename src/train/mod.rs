@@ -1,11 +1,12 @@
-//! Training a network, and recalibrating its last layer with a flow.
+//! Training a network, and recalibrating it with a new last layer and a flow.
 
 mod dataset;
 mod groups;
 mod lessons;
-mod recalibration;
+pub mod recalibration;
+mod suite;
 mod variational;
 
-pub use dataset::{Dataset, DatasetError, NarrowLabels};
-pub use recalibration::{Recalibration, RecalibrationError};
+pub use dataset::{Dataset, DatasetError, LabelRangeError};
+pub use suite::{Suite, SuiteError};
 pub use variational::{Recipe, TrainError, Trainer};

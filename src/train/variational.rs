@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::groups::{Group, groups};
 use super::lessons::{self, Summaries};
-use super::{Dataset, DatasetError, NarrowLabels};
+use super::{Dataset, DatasetError, LabelRangeError};
 use crate::flow::bound::unbound;
 use crate::flow::{Flow, FlowKind, FlowShape};
 use crate::model::{Domain, Envelope, Model, sha256};
@@ -39,7 +39,7 @@ pub enum TrainError {
     #[error(transparent)]
     Dataset(#[from] DatasetError),
     #[error(transparent)]
-    Narrow(#[from] NarrowLabels),
+    Labels(#[from] LabelRangeError),
     #[error("the network halves a slice {0} times, so its side must be a multiple of {1}, not {2}")]
     Size(usize, usize, usize),
     #[error(
@@ -159,7 +159,10 @@ impl<'a> Trainer<'a> {
         let fitted: Vec<f32> = signatures.iter().step_by(2).flatten().copied().collect();
         model.features = Whitening::fit(&fitted, signatures[0].len(), FEATURE_FLOOR);
         let count = if self.summaries.is_some() { 16_384 } else { 4096 };
-        let statistics = dataset.sample(count, |map| model.statistics(&sampler(&model, map), map))?;
+        let statistics = dataset.sample(count, |map| {
+            let sampler = sampler(&model, map);
+            model.statistics(&sampler, model.signature(&sampler), map)
+        })?;
         model.header.envelope = Envelope::fit(&statistics, &model.header.domain);
         Ok(model)
     }

@@ -2,10 +2,24 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { download, EXAMPLE } from "./harness.mjs";
 
+export function command(...words) {
+  return JSON.parse(execFileSync(process.env.REIONFLOW, [...words, "--json", "--device", "cpu"]));
+}
+
 export function inferFrom(...words) {
-  return JSON.parse(execFileSync(process.env.REIONFLOW, ["infer", "--json", "--device", "cpu", ...words]));
+  return command("infer", ...words);
+}
+
+/** A folder that is removed when the tests end. */
+export function scratch() {
+  const folder = mkdtempSync(join(tmpdir(), "reionflow-"));
+  process.on("exit", () => rmSync(folder, { recursive: true }));
+  return folder;
 }
 
 export function infer(...options) {

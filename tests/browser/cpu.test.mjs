@@ -1,9 +1,8 @@
 import assert from "node:assert/strict";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
-import { assertSamePosterior, infer } from "./command.mjs";
+import { assertSamePosterior, infer, scratch } from "./command.mjs";
 import { choose, download, EXAMPLE, run } from "./harness.mjs";
 import { inPage, site } from "./page.mjs";
 
@@ -43,7 +42,7 @@ inPage("the fragment sets the model and the draws, whatever the number of worker
 });
 
 inPage("the downloads are the command line's files", "#draws=32", async (page) => {
-  const folder = mkdtempSync(join(tmpdir(), "reionflow-"));
+  const folder = scratch();
   infer("--draws", "32", "--out", folder);
   await choose(page, EXAMPLE);
   const ours = (name) => readFileSync(join(folder, name));
@@ -61,13 +60,14 @@ inPage("the downloads are the command line's files", "#draws=32", async (page) =
   assert.deepEqual((await download(page, "#download-history-png")).subarray(0, 24), ours("history.png").subarray(0, 24));
   const tau = (await page.textContent("#derived tbody tr:last-child td")).split(" ± ").map(Number);
   assert.ok(Math.abs(tau[0] - JSON.parse(ours("result.json")).tau.mean) < 0.1 * tau[1], `${tau}`);
-  rmSync(folder, { recursive: true });
 });
 
 inPage("every example works from the keyboard, and holds its truth", "", async (page) => {
   await page.waitForSelector("#results");
-  await page.keyboard.press("Tab");
-  assert.equal(await page.evaluate(() => document.activeElement.id), "map-input");
+  for (const id of ["tab-infer", "tab-recalibrate", "map-input"]) {
+    await page.keyboard.press("Tab");
+    assert.equal(await page.evaluate(() => document.activeElement.id), id);
+  }
   for (let example = 0; example < 3; example++) {
     await page.keyboard.press("Tab");
     assert.equal(await run(page, () => page.keyboard.press("Enter")), "done");
@@ -80,8 +80,7 @@ inPage("every example works from the keyboard, and holds its truth", "", async (
   }
   const picture = () => page.locator(".map canvas").evaluate((canvas) => canvas.toDataURL());
   const before = await picture();
-  await page.keyboard.press("Tab");
-  await page.keyboard.press("End");
+  for (const key of ["Tab", "Tab", "End"]) await page.keyboard.press(key);
   await page.getByText("z = 12.00").waitFor();
   assert.notEqual(await picture(), before);
 });

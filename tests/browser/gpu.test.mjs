@@ -11,7 +11,7 @@ const SLOW = { timeout: 300_000 };
 
 /** `sabotage` runs in each worker before anything else. */
 async function open(fragment, sabotage = () => {}) {
-  const [page, site] = await Promise.all([browser.newPage(), serve()]);
+  const [page, site] = await Promise.all([browser.newPage({ serviceWorkers: "block" }), serve()]);
   await page.route(/\/worker\.js/, async (route) => {
     const response = await route.fetch();
     await route.fulfill({ response, body: `(${sabotage})();\n${await response.text()}` });
@@ -36,7 +36,7 @@ test("by default only a real adapter is used, and only then is the GPU code load
   const { page, site, status } = await open("#draws=3");
   const real = await page.evaluate(async () => !(await navigator.gpu.requestAdapter()).info.isFallbackAdapter);
   assert.match(status, real ? /on WebGPU/ : /on the CPU.*software/);
-  assert.equal(site.served.has("gpu-worker_bg.wasm"), real);
+  assert.equal([...site.served.keys()].some((name) => name.endsWith("gpu-worker_bg.wasm")), real);
 });
 
 test("a GPU that computes wrongly fails the self-check", SLOW, async () => {

@@ -10,19 +10,20 @@ export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const EXAMPLE = join(ROOT, "www/examples/paper-table-6.npy");
 const TYPES = { ".html": "text/html", ".js": "text/javascript", ".mjs": "text/javascript", ".css": "text/css", ".wasm": "application/wasm", ".svg": "image/svg+xml" };
 
-/** Serves `folder` at `address`, on loopback. `served` maps each file sent to its bytes. */
+/** Serves `folder` at `address`, on loopback. `served` maps each file sent to its bytes, and `online` can be unset. */
 export async function serve(folder = join(ROOT, "dist"), headers = {}) {
-  const served = new Map();
+  const site = { served: new Map(), online: true };
   const server = createServer(async (request, response) => {
+    if (!site.online) return request.destroy();
     const path = new URL(request.url, "http://localhost").pathname.match(/^\/some\/folder\/(.*)/)?.[1];
     const name = path || "index.html";
     const bytes = path === undefined ? null : await readFile(join(folder, name)).catch(() => null);
-    if (bytes) served.set(name, bytes);
+    if (bytes) site.served.set(name, bytes);
     response.writeHead(bytes ? 200 : 404, { "content-type": TYPES[extname(name)] ?? "text/plain", ...headers }).end(bytes);
   });
   await new Promise((listening) => server.listen(0, "127.0.0.1", listening));
   server.unref();
-  return { address: `http://127.0.0.1:${server.address().port}/some/folder/`, served };
+  return Object.assign(site, { address: `http://127.0.0.1:${server.address().port}/some/folder/` });
 }
 
 /** Without `webgpu`, Chromium offers no adapter. With it, and no GPU, it offers a software one. */
@@ -31,8 +32,8 @@ export function launch({ webgpu = false } = {}) {
 }
 
 /** Does `action`, and resolves to the state in which the run that it starts ends. */
-export async function run(page, action) {
-  const watch = await page.locator("#results").evaluateHandle((results) => ({
+export async function run(page, action, panel = "#results") {
+  const watch = await page.locator(panel).evaluateHandle((results) => ({
     ended: new Promise((resolve) => {
       const ended = () => results.dataset.state !== "running" && resolve(results.dataset.state);
       new MutationObserver(ended).observe(results, { attributeFilter: ["data-state"] });
@@ -51,4 +52,15 @@ export function choose(page, ...files) {
 export async function download(page, button) {
   const [file] = await Promise.all([page.waitForEvent("download"), page.click(button)]);
   return readFile(await file.path());
+}
+
+/** Resolves to the state in which a page that has just been opened comes to rest. */
+export async function settled(page) {
+  return (await page.waitForSelector("#results:not([data-state=running], [data-state=idle])")).getAttribute("data-state");
+}
+
+/** Does `action` in the view for recalibration, and resolves to the state in which that ends. */
+export async function recalibrate(page, action) {
+  await page.click("#tab-recalibrate");
+  return run(page, action, "#recalibration");
 }

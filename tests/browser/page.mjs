@@ -1,4 +1,4 @@
-// Tests of the page on the CPU, each in a fresh tab of one browser.
+// Tests of the page on the CPU, each in a clean profile of one browser.
 
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
@@ -8,16 +8,23 @@ const browser = await launch();
 export const site = await serve();
 after(() => browser.close());
 
-/** A test in a fresh page, which must raise no error and ask no other host for anything. */
+/**
+ * A test in a fresh page, which must raise no error, break no content security policy and ask no other host for anything.
+ * `body` also gets a function that opens an address in another clean profile.
+ */
 export function inPage(name, fragment, body, options = {}) {
-  test(name, { timeout: 120_000 }, async () => {
-    const page = await browser.newPage(options);
-    const faults = [];
-    page.on("pageerror", (error) => faults.push(error.message));
-    page.on("request", (request) => /^(blob:|data:|http:\/\/127.0.0.1)/.test(request.url()) || faults.push(request.url()));
-    await page.goto(site.address + fragment);
-    await body(page);
+  test(name, { timeout: 240_000 }, async () => {
+    const [faults, pages] = [[], []];
+    const open = async (address) => {
+      const page = await browser.newPage({ serviceWorkers: "block", ...options });
+      page.on("pageerror", (error) => faults.push(error.message));
+      page.on("console", (message) => /Content Security Policy/.test(message.text()) && faults.push(message.text()));
+      page.on("request", (request) => /^(blob:|data:|http:\/\/127.0.0.1)/.test(request.url()) || faults.push(request.url()));
+      await page.goto(address);
+      return pages[pages.push(page) - 1];
+    };
+    await body(await open(site.address + fragment), open);
     assert.deepEqual(faults, []);
-    await page.close();
+    await Promise.all(pages.map((page) => page.close()));
   });
 }

@@ -15,7 +15,7 @@ use reionflow::parameters::Parameter;
 use reionflow::posterior::Inference;
 use reionflow::simulate::{Settings, VariedBox};
 use reionflow::summary::Summary;
-use reionflow::train::{Dataset, Recalibration, Recipe, TrainError, Trainer};
+use reionflow::train::{Dataset, Recipe, TrainError, Trainer};
 
 use crate::kernels::assert_close;
 use crate::models::{example, shipped};
@@ -224,9 +224,8 @@ fn a_set_network_trains_resumes_and_recalibrates() {
     let base = Model::from_bytes(&file, [&file]).unwrap();
     assert_eq!((base.header.window().cells, base.header.window().slices), (16, 3));
 
-    let mut recalibration = Recalibration::new(&base, &toy(1, 600), FlowKind::Iaf, 0, || ()).unwrap();
-    recalibration.by_ref().take(5).for_each(drop);
-    let (model, test) = (Model::from_bytes(&recalibration.model().to_bytes(), [&file]).unwrap(), toy(2, 150));
+    let recalibrated = crate::recalibration::recalibrate(&base, &toy(1, 600), FlowKind::Iaf, "").model.to_bytes();
+    let (model, test) = (Model::from_bytes(&recalibrated, [&file]).unwrap(), toy(2, 150));
     let score = |index: usize| Outcome::new(&infer(&model, &test.map(index).unwrap()), &test.labels[index], false);
     let figures = Evaluation::new(&(0..150).map(score).collect::<Vec<_>>(), &test.parameters, 0).figures;
     assert!(figures.r2.values().all(|&r2| r2 > 0.95), "{figures:?}");

@@ -105,7 +105,7 @@ fn the_band_lies_between_the_tracks_of_the_quantiles() {
     let settings = Settings { redshifts: vec![7.0, 8.0, 9.5], ..Settings::default() };
     let reionization = Reionization::new(&settings).unwrap();
     let track = |quantile: f64| reionization.track(with_zeta(quantile)).unwrap();
-    let History { band, midpoint, tau, .. } = History::new(&samples(), settings).unwrap();
+    let History { band, midpoint, tau, .. } = History::new(&samples(), &[], settings).unwrap();
     for (found, quantile) in [(&band.x_hi_low, 0.975), (&band.x_hi, 0.5), (&band.x_hi_high, 0.025)] {
         let expected = track(quantile).x_hi;
         assert!(
@@ -124,8 +124,8 @@ fn there_is_no_history_outside_the_fit() {
     let (mut renamed, mut wider) = (samples(), samples());
     renamed.parameters[2].name = "f_star".into();
     wider.values[2] = 150.0;
-    assert!([renamed, wider].iter().all(|samples| History::new(samples, Settings::default()).is_none()));
+    assert!([renamed, wider].iter().all(|samples| History::new(samples, &[], Settings::default()).is_none()));
     for settings in [Settings { cell_mpc: 4.0, ..Settings::default() }, Settings { h: 0.8, ..Settings::default() }] {
-        assert!(History::new(&samples(), settings).is_none());
+        assert!(History::new(&samples(), &[], settings).is_none());
     }
 }

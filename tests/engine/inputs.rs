@@ -2,10 +2,8 @@
 
 use std::io::Cursor;
 
-use reionflow::formats::labels;
 use reionflow::numerics::random::{Key, Purpose};
 use reionflow::observation::{Layout, Observation};
-use reionflow::parameters::Parameter;
 
 fn npy(kind: &str, fortran: bool, shape: &str, data: impl Iterator<Item = u8>) -> Vec<u8> {
     let header = format!(
@@ -86,35 +84,4 @@ fn no_damage_to_a_header_makes_the_reader_panic() {
         read(&file).is_err()
     });
     assert!(refused.count() > 2000);
-}
-
-#[test]
-fn a_labels_table_reads_alike_however_it_was_saved() {
-    let read = |text: &str| labels::read(text, &Parameter::of_the_paper()).map_err(|error| error.to_string());
-    let clean = "file,sigma8,omega_m,zeta,log10_tvir,box\na.npy,0.7,0.3,50,5,one\nb.npy,0.6,0.2,20,4.7,two\nc.npy,0.7,0.3,30,5,one\n";
-    let table = read(clean).unwrap();
-    assert_eq!(table.iter().map(|label| label.box_index).collect::<Vec<_>>(), [0, 1, 0]);
-    assert_eq!(table[1].values, [0.6, 0.2, 20.0, 4.7]);
-    let written = String::from_utf8(labels::write(&table, &Parameter::of_the_paper())).unwrap();
-    let variants = [
-        written,
-        format!("# {clean}# a note\n"),
-        clean.replace(',', "\t"),
-        clean.replace(',', " ; "),
-        clean.replace('\n', "\r\n,,,\r\n"),
-        format!("\u{feff}{clean}"),
-        format!("My run\n\n{}", clean.replace("zeta", "ZETA")),
-    ];
-    for text in variants {
-        assert_eq!(read(&text).as_ref(), Ok(&table), "{text}");
-    }
-    for (from, to, cause) in [
-        ("zeta", "xi", "no row names"),
-        ("0.6,", "0,6,", "line 3 has 7 fields"),
-        ("4.7", "50000", "line 3: log10_tvir is 50000"),
-        ("20", "nan", "line 3: zeta"),
-    ] {
-        let message = read(&clean.replace(from, to)).unwrap_err();
-        assert!(message.contains(cause), "{message}");
-    }
 }

@@ -8,8 +8,11 @@ mod general;
 mod history;
 mod inputs;
 mod kernels;
+mod links;
 mod models;
 mod posterior;
+mod recalibration;
+mod sets;
 mod simulator;
 mod training;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use burn::tensor::Device;
-use reionflow::model::{Model, ModelError};
+use reionflow::model::{Model, ModelError, RELEASES, sha256};
 use reionflow::network::Runner;
 use reionflow::observation::{Layout, Observation, Stated};
 use reionflow::posterior::Inference;
@@ -12,7 +12,7 @@ use reionflow::simulate::{BoxPlan, Settings, Simulator};
 use crate::kernels::assert_close;
 use crate::{fixture, read_json};
 
-fn file(name: &str) -> Vec<u8> {
+pub fn file(name: &str) -> Vec<u8> {
     std::fs::read(format!("models/{name}.safetensors")).unwrap()
 }
 
@@ -50,7 +50,10 @@ fn pytorch_gets_the_same_outputs_from_the_files() {
         let model = shipped(&name);
         let mut runner = Runner::new(&model.network, &Observation { stated, ..example() }, &Device::flex());
         let ours = pollster::block_on(runner.outputs(oracle.seed, 0..3)).unwrap();
-        assert_close(&ours, &theirs.outputs, &name);
+        let [head, features, _] = model.header.row_parts();
+        let rows =
+            ours.chunks(model.header.row_width()).flat_map(|row| [&row[..head], &row[head + features..]].concat());
+        assert_close(&rows.collect::<Vec<_>>(), &theirs.outputs, &name);
         let mut inference = Inference::new(&model, oracle.seed, Some(3));
         inference.push(&ours);
         for (ours, theirs) in inference.log_densities(&oracle.truth).into_iter().zip(theirs.log_densities) {
@@ -95,7 +98,7 @@ fn the_posterior_does_not_depend_on_how_the_draws_arrive() {
     let outputs = outputs(&model, 4, 100);
     let [whole, pieces] = [100, 7].map(|draws| {
         let mut inference = Inference::new(&model, 4, Some(100));
-        outputs.chunks(14 * draws).for_each(|piece| _ = inference.push(piece));
+        outputs.chunks(model.header.row_width() * draws).for_each(|piece| _ = inference.push(piece));
         assert!(inference.done());
         inference.samples().values.clone()
     });
@@ -105,6 +108,12 @@ fn the_posterior_does_not_depend_on_how_the_draws_arrive() {
 #[test]
 fn a_model_is_written_as_it_was_read() {
     assert!(shipped("general").to_bytes() == file("general"));
+}
+
+#[test]
+fn the_catalogue_has_the_hash_of_every_shipped_file() {
+    assert_eq!(RELEASES.len(), std::fs::read_dir("models").unwrap().count());
+    RELEASES.iter().for_each(|release| assert_eq!(sha256(&file(release.name)), release.sha256, "{}", release.name));
 }
 
 #[test]
@@ -131,7 +140,7 @@ fn damaged_models_are_refused_with_their_cause() {
     };
     assert!(matches!(open(&file("paper")), ModelError::Base(_)));
     assert!(matches!(open(&file("paper-flipout")[..200_000]), ModelError::Container(_)));
-    assert!(matches!(open(b"<!doctype html><title>Not found</title>"), ModelError::Container(_)));
+    assert!(matches!(open(b"<!doctype html><title>Not found</title>"), ModelError::WebPage));
     assert!(matches!(edited(r#"format\":1"#, r#"format\":9"#), ModelError::Newer(9)));
     assert!(matches!(edited(r#"cells\":128"#, r#"cells\":999"#), ModelError::Header(_)));
     assert!(matches!(edited("layers.3.scale", "layers.3.scalf"), ModelError::Tensor(name) if name == "layers.3.scale"));

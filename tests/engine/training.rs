@@ -1,22 +1,21 @@
-//! Training and recalibration, on a toy problem whose answer is known.
+//! Training, on a toy problem whose answer is known.
 
 use std::sync::LazyLock;
 
 use burn::tensor::Device;
 use reionflow::diagnostics::{Evaluation, Outcome};
-use reionflow::flow::FlowKind;
 use reionflow::formats::labels::Label;
 use reionflow::model::Model;
-use reionflow::network::{Architecture, Runner, matrix};
+use reionflow::network::{Architecture, Runner};
 use reionflow::numerics::random::{Key, Purpose};
 use reionflow::observation::{Layout, Observation};
 use reionflow::parameters::Parameter;
 use reionflow::posterior::Inference;
-use reionflow::train::{Dataset, Recalibration, Recipe, TrainError, Trainer};
+use reionflow::train::{Dataset, Recipe, TrainError, Trainer};
 
 /// Two channels of 8 × 8 cells: each is one parameter's place in its prior, plus noise of 0.4 a cell.
 /// Away from the edges the exact posterior has σ = 0.05 of the prior's width, so its NLL is near −2.
-fn toy(seed: u64, maps: usize) -> Dataset {
+pub fn toy(seed: u64, maps: usize) -> Dataset {
     let (key, parameters) = (Key::new(seed, Purpose::Boxes), Parameter::of_the_paper()[..2].to_vec());
     let fraction = move |map: usize, i: usize| key.child(i as u64).uniform(map as u32);
     let label = |map: usize| Label {
@@ -60,19 +59,19 @@ fn take_steps(trainer: &mut Trainer, steps: usize) {
     (0..steps).for_each(|_| trainer.step().unwrap());
 }
 
-static TRAINED: LazyLock<Vec<u8>> = LazyLock::new(|| {
+pub static TRAINED: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let dataset = toy(0, 8000);
     let mut trainer = trainer(&dataset, 1500, &Device::flex());
     take_steps(&mut trainer, 1500);
     trainer.model().unwrap().to_bytes()
 });
 
-fn open(bytes: &[u8]) -> Model {
+pub fn open(bytes: &[u8]) -> Model {
     Model::from_bytes(bytes, [&*TRAINED]).unwrap()
 }
 
-fn evaluate(model: &Model) -> Evaluation {
-    let dataset = toy(1, 300);
+/// On the first 300 maps.
+pub fn evaluate(model: &Model, dataset: &Dataset) -> Evaluation {
     let score = |index: usize| {
         let (mut inference, mut runner) = (
             Inference::new(model, 0, Some(32)),
@@ -81,29 +80,14 @@ fn evaluate(model: &Model) -> Evaluation {
         inference.push(&pollster::block_on(runner.outputs(0, 0..32)).unwrap());
         Outcome::new(&inference, &dataset.labels[index], false)
     };
-    Evaluation::new(&(0..300).map(score).collect::<Vec<_>>(), &dataset.parameters, 0)
+    Evaluation::new(&(0..300).map(score).collect::<Vec<_>>(), &model.header.parameters, 0)
 }
 
 #[test]
 fn training_nears_the_exact_posterior() {
-    let figures = evaluate(&open(&TRAINED)).figures;
+    let figures = evaluate(&open(&TRAINED), &toy(1, 300)).figures;
     assert!((-2.2..-1.5).contains(&figures.nll_mixture), "{figures:?}");
     assert!(figures.r2.values().all(|&r2| r2 > 0.95), "{figures:?}");
-}
-
-#[test]
-fn recalibration_mends_a_biased_and_overconfident_head() {
-    let mut spoilt = open(&TRAINED);
-    let fault = matrix(vec![0.1, 0.0, -0.7, 0.0, -0.7], 5, &Device::flex());
-    spoilt.network.head.bias = spoilt.network.head.bias.map(|bias| bias + fault);
-    let before = evaluate(&spoilt);
-    assert!(before.figures.coverage["0.683"].values().all(|&share| share < 0.5), "{before:?}");
-
-    let mut recalibration = Recalibration::new(&spoilt, &toy(2, 1500), FlowKind::Iaf, 0, || ()).unwrap();
-    recalibration.by_ref().for_each(drop);
-    let after = evaluate(&open(&recalibration.model().to_bytes()));
-    assert_eq!(after.calibrated, Some(true), "{after:?}");
-    assert!(after.figures.nll_mixture < -1.5, "{after:?}");
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! What the page and its workers share.
 
+pub mod blob;
 pub mod drawer;
 pub mod messages;
 pub mod scope;
+pub mod tutor;

@@ -1,13 +1,14 @@
 //! All that passes between the page and its workers. Every request gets one reply, in order.
 //!
 //! One worker, the analyst, reads the map and builds the posterior. The others make weight draws,
-//! unless those are so cheap that the analyst makes them too.
+//! unless those are so cheap that the analyst makes them too. A recalibration has workers of its own, the tutors.
 
 use std::ops::Range;
 
 use reionflow::model::{Check, Model};
 use reionflow::observation::{Given, Need, Observation};
-use reionflow::plot::{Corner, HistoryPlot};
+use reionflow::plot::{Corner, HistoryPlot, Overlay};
+use reionflow::train::recalibration::{Choices, Measured, Scores};
 use serde::{Deserialize, Serialize};
 
 /// A model's file, and those of the models that it may build on.
@@ -27,6 +28,7 @@ impl ModelFiles {
 pub enum Request {
     Analyst(Analysis),
     Drawer(Drawing),
+    Tutor(Tutoring),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -36,7 +38,8 @@ pub enum Analysis {
         model: ModelFiles,
         files: Vec<String>,
         given: Given,
-        truth: Option<Vec<f64>>,
+        /// Values by name, for a map whose files don't state them.
+        truth: Vec<(String, f64)>,
         seed: u64,
         draws: Option<usize>,
     },
@@ -46,6 +49,10 @@ pub enum Analysis {
     Advance,
     /// → `(String, Vec<u8>)`, a file's name and contents
     Export(Download),
+    /// Unpacks a link's `result`, and with `keep` makes it the one to export. → `Update`
+    Unpack { result: String, keep: bool },
+    /// → `String`, the SVG
+    Draw(Overlay),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -54,6 +61,7 @@ pub enum Opened {
     Map {
         map: Box<Observation>,
         checks: Vec<Check>,
+        sha256: String,
         choices: usize,
         costly: bool,
     },
@@ -69,6 +77,44 @@ pub enum Drawing {
     Prepare { model: ModelFiles, observation: Observation },
     /// → `(Vec<f32>, usize)`, the outputs and how many draws to ask for at a time
     Draw { seed: u64, draws: Range<usize> },
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Tutoring {
+    /// Opens the blobs that come with the message, one for each of `names`. → `Prospect`
+    Open { model: ModelFiles, names: Vec<String>, choices: Choices },
+    /// Runs the trunk on one map. → `Measured`
+    Measure(usize),
+    /// → `f64`, the original's held-out NLL
+    Start(Vec<Measured>),
+    /// → `Option<Round>`
+    Round,
+    /// → `Outcome`
+    Finish { name: String, command: String },
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Prospect {
+    /// `costly` says whether the trunk is worth a GPU.
+    Ready { maps: usize, boxes: usize, costly: bool },
+    /// These parameters must be frozen first.
+    Constant { names: Vec<String>, reason: String },
+}
+
+/// A finished recalibration, ready to show.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub summary: String,
+    /// The new model, unless the original is kept as it is.
+    pub file: Option<Vec<u8>>,
+    pub priors: Vec<String>,
+    /// Before and after, for the parameters with these `labels`.
+    pub scores: [Scores; 2],
+    pub labels: Vec<String>,
+    /// The held-out map that the overlay is of.
+    pub sample: String,
+    pub overlay: Overlay,
+    pub left_out: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -91,6 +137,11 @@ pub struct Update {
     pub history: Option<History>,
     pub model: String,
     pub sha256: String,
+    pub file: String,
+    pub map_sha256: String,
+    pub seed: u64,
+    /// The fragment that carries this result. It comes with the last update.
+    pub link: Option<String>,
     pub draws: usize,
     pub expected_draws: usize,
     pub samples: usize,

@@ -1,108 +1,46 @@
-//! A dataset on disk: a folder of maps and a `labels.csv`.
+//! A dataset on disk: a folder or a zip.
 
 use std::collections::HashMap;
-use std::fs;
-use std::io::{Cursor, Read, Seek};
+use std::fs::{self, File};
+use std::io::Cursor;
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result, ensure};
-use reionflow::formats::labels::{self, Label};
-use reionflow::formats::npy::{Npy, NpyError};
+use anyhow::{Context, Result};
+use reionflow::formats::{Shelf, Source};
 use reionflow::model::Header;
-use reionflow::observation::{Layout, Observation, ObservationError};
-use reionflow::parameters::Parameter;
-use reionflow::simulate::Settings;
-use reionflow::train::Dataset;
+use reionflow::train::Suite;
+use walkdir::WalkDir;
 
-use crate::simulate::{Boxes, RECORD, Record};
-
-pub struct Folder {
-    pub dataset: Dataset,
-    record: Option<Record>,
+/// The first `cache_bytes` of files stay in memory once they have been read.
+fn folder(path: &Path, cache_bytes: u64) -> Shelf {
+    let entries = WalkDir::new(path).follow_links(true).max_depth(8).into_iter().flatten();
+    let names = entries.filter(|entry| entry.file_type().is_file()).filter_map(|entry| {
+        let parts = entry.path().strip_prefix(path).ok()?.iter().map(|part| part.to_str());
+        Some(parts.collect::<Option<Vec<_>>>()?.join("/"))
+    });
+    let (root, cache) = (path.to_owned(), Mutex::new((cache_bytes, HashMap::<String, Arc<[u8]>>::new())));
+    Shelf::new(names.collect(), move |name| {
+        let (room, files) = &mut *cache.lock().expect("no reader has panicked");
+        if !files.contains_key(name) {
+            let file = File::open(root.join(name))?;
+            let Some(rest) = room.checked_sub(file.metadata()?.len()) else { return Source::new(file) };
+            files.insert(name.into(), fs::read(root.join(name))?.into());
+            *room = rest;
+        }
+        Source::new(Cursor::new(files[name].clone()))
+    })
 }
 
-/// A map whose label gives its redshifts has its own size too.
-fn read(
-    mut file: impl Read + Seek,
-    Label { given, .. }: &Label,
-    usual: &Layout,
-) -> Result<Observation, ObservationError> {
-    let mut layout = Layout { cell_mpc: given.cell_mpc.unwrap_or(usual.cell_mpc), ..usual.clone() };
-    if !given.redshifts.is_empty() {
-        let shape = Npy::open(&mut file)?.shape;
-        let twice = |side: &&usize| **side > 1 && shape.iter().filter(|other| other == side).count() > 1;
-        layout.cells = shape.iter().find(twice).copied().unwrap_or(usual.cells);
-        layout.redshifts = given.redshifts.clone();
-        file.rewind().map_err(NpyError::Io)?;
-    }
-    Ok(Observation { stated: given.stated, ..Observation::from_npy(file, &layout)? })
-}
-
-impl Folder {
-    /// Opens it for `model`, or for a new model of the prior that its maps were simulated from, or else of the
-    /// paper's. The first `cache_bytes` of maps stay in memory once they have been read.
-    pub fn open(path: &Path, model: Option<&Header>, mut cache_bytes: u64) -> Result<Self> {
-        let (table, record) = (path.join("labels.csv"), path.join(RECORD));
-        let read_record = || -> Result<Record> { Ok(serde_json::from_slice(&fs::read(&record)?)?) };
-        let record = record.exists().then(read_record).transpose().with_context(|| record.display().to_string())?;
-        let (prior, simulated) = match record.as_ref().map(|record| &record.boxes) {
-            Some(Boxes::Varied { .. }) => (Parameter::general(), None),
-            Some(Boxes::Settings(settings)) => (Parameter::of_the_paper(), Some(settings)),
-            None => (Parameter::of_the_paper(), None),
+/// The arguments after `path` are those of `Suite::open`.
+pub fn open(path: &Path, model: Option<&Header>, fixed: &[(String, f64)], cache_bytes: u64) -> Result<Suite> {
+    let open = || -> Result<Suite> {
+        let shelf = if fs::metadata(path)?.is_dir() {
+            folder(path, cache_bytes)
+        } else {
+            Shelf::of_zip(Source::new(File::open(path)?)?).context("a dataset is a folder or a zip")?
         };
-        let parameters = model.map_or(prior, |model| model.parameters.clone());
-        let text =
-            fs::read_to_string(&table).with_context(|| format!("can't read {} as UTF-8 text", table.display()))?;
-        let mut labels = labels::read(&text, &parameters).with_context(|| table.display().to_string())?;
-        if let Some(settings) = simulated {
-            labels.iter_mut().for_each(|label| label.given.stated = label.given.stated.or(&settings.stated()));
-        }
-
-        let layout = simulated.map(Settings::layout).or(model.map(|model| model.input.clone()));
-        let layout = layout.unwrap_or_else(Layout::of_the_paper);
-        ensure!(
-            model.is_none_or(|model| model.domain.geometry.is_some() || model.input == layout),
-            "{} has another grid or other redshifts than the model takes",
-            path.display()
-        );
-
-        let mut cache: HashMap<String, OnceLock<Vec<u8>>> = HashMap::new();
-        for label in &labels {
-            let size = fs::metadata(path.join(&label.file))
-                .with_context(|| format!("{} lists {}", table.display(), label.file))?
-                .len();
-            if let Some(rest) = cache_bytes.checked_sub(size) {
-                cache.insert(label.file.clone(), OnceLock::new());
-                cache_bytes = rest;
-            }
-        }
-        let path = path.to_owned();
-        let reader = Box::new(move |label: &Label, layout: &Layout| {
-            let file = path.join(&label.file);
-            let Some(slot) = cache.get(&label.file) else {
-                return read(fs::File::open(file).map_err(NpyError::Io)?, label, layout);
-            };
-            let bytes = match slot.get() {
-                Some(bytes) => bytes,
-                None => fs::read(file).map(|bytes| slot.get_or_init(|| bytes)).map_err(NpyError::Io)?,
-            };
-            read(Cursor::new(bytes), label, layout)
-        });
-        Ok(Self { dataset: Dataset { labels, parameters, layout, periodic: record.is_some(), reader }, record })
-    }
-
-    /// Refuses simulated boxes that the model, or its base, has learnt from: they would flatter it.
-    pub fn check_unseen_by(&self, model: &Header) -> Result<()> {
-        let mut history = std::iter::successors(Some(&model.card.data), |data| data.get("base"));
-        let seen =
-            self.record.as_ref().is_some_and(|record| history.any(|data| data["simulation"]["seed"] == record.seed));
-        ensure!(!seen, "the model was trained on these boxes; simulate a set with another --seed");
-        Ok(())
-    }
-
-    /// What a model's card says of its data.
-    pub fn description(&self) -> serde_json::Value {
-        serde_json::json!({"maps": self.dataset.labels.len(), "boxes": self.dataset.boxes(), "simulation": self.record})
-    }
+        Ok(Suite::open(shelf, model, fixed)?)
+    };
+    open().with_context(|| path.display().to_string())
 }

@@ -10,16 +10,15 @@ use reionflow::numerics::random::{Key, Purpose};
 use reionflow::observation::{Layout, Observation, Stated};
 use reionflow::train::Dataset;
 
-use crate::dataset::Folder;
 use crate::facts::{parse_setting, together};
 use crate::files::print;
 use crate::options::{Common, Draws};
 use crate::outputs::table;
-use crate::{infer, models, progress};
+use crate::{dataset, infer, models, progress};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// A folder of maps with a labels.csv
+    /// A folder or zip of labelled maps
     dataset: PathBuf,
     #[command(flatten)]
     draws: Draws,
@@ -49,9 +48,12 @@ impl Options {
     }
 
     /// The part of a map that the model is shown.
-    fn view(&self, map: Observation) -> Observation {
+    fn view(&self, model: &Model, map: Observation) -> Observation {
         let stated = map.stated.or(&together(&self.set));
-        let map = Observation { stated: if self.unstated { Stated::default() } else { stated }, ..map };
+        let map = Observation {
+            stated: model.header.domain.tell(&if self.unstated { Stated::default() } else { stated }),
+            ..map
+        };
         if self.redshifts.is_empty() && self.crop.is_none() {
             return map;
         }
@@ -84,7 +86,7 @@ fn count_refusals(model: &Model, dataset: &Dataset, options: &Options, common: &
     let (key, bar) = (Key::new(common.seed, Purpose::Spoiling), progress::bar(dataset.labels.len(), "maps"));
     let judge = |index: usize| {
         bar.inc(1);
-        Ok(refusals(model, &options.view(dataset.map(index)?), key.child(index as u64)))
+        Ok(refusals(model, &options.view(model, dataset.map(index)?), key.child(index as u64)))
     };
     let maps: Vec<_> = (0..dataset.labels.len()).into_par_iter().map(judge).collect::<Result<_>>()?;
     drop(bar);
@@ -107,9 +109,14 @@ fn count_refusals(model: &Model, dataset: &Dataset, options: &Options, common: &
 
 pub fn run(options: &Options, common: &Common) -> Result<()> {
     let model = models::open(&common.model)?;
-    let folder = Folder::open(&options.dataset, Some(&model.header), 0)?;
-    folder.check_unseen_by(&model.header)?;
-    let mut dataset = folder.dataset;
+    let mut dataset = dataset::open(&options.dataset, Some(&model.header), &[], 0)?.into_dataset();
+    match dataset.check_labels_inside_prior() {
+        // A recalibration's prior is only as wide as its own few labels suggest.
+        Err(outside) if model.header.base.is_some() && !model.refits.is_empty() => {
+            eprintln!("{outside}; such maps count as misses")
+        }
+        checked => checked?,
+    }
     dataset.labels.retain(|label| options.chooses(label));
     ensure!(!dataset.labels.is_empty(), "no map's label states what --only asks for");
     if options.refusals {
@@ -117,7 +124,7 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
     }
     let (device, bar) = (common.open_device(&model.network)?, progress::bar(dataset.labels.len(), "maps"));
     let score = |index: usize| {
-        let map = options.view(dataset.map(index)?);
+        let map = options.view(&model, dataset.map(index)?);
         let (inference, _) = infer::settle(&model, &map, &device, common, &options.draws, |_| ())?;
         bar.inc(1);
         Ok(Outcome::new(&inference, &dataset.labels[index], model.refuses(&map)))

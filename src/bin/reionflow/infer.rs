@@ -4,10 +4,11 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow, ensure};
 use burn::tensor::Device;
 use reionflow::formats::Source;
+use reionflow::link::Portrait;
 use reionflow::model::{Check, Model};
 use reionflow::network::Runner;
-use reionflow::observation::{Cause, Given, Layout, Observation, ReadError, Reading};
-use reionflow::posterior::{Inference, Provenance, Report, Scope};
+use reionflow::observation::{Cause, Observation, ReadError, Reading};
+use reionflow::posterior::{Inference, Provenance};
 
 use crate::facts::Facts;
 use crate::files::print;
@@ -84,35 +85,16 @@ fn read(paths: &[PathBuf], model: &Model, options: &Options) -> Result<Reading> 
         ensure!(!path.is_dir(), "{name} is a folder; name the files in it");
         Ok((name.clone(), File::open(path).and_then(Source::new).context(name)?))
     };
-    let (header, given) = (&model.header, options.facts.given()?);
-    let read = |given: &Given| -> Result<_> {
-        Ok(Reading::new(paths.iter().map(open).collect::<Result<_>>()?, given, &header.window(), &header.parameters))
-    };
-    let error = match read(&given)? {
-        Ok(reading) => return Ok(reading),
-        Err(error) => error,
-    };
-    // A bare stack with the shape of a model's one layout is taken to have that layout.
-    if matches!(error.cause, Cause::Missing(_)) && header.domain.geometry.is_none() && paths.len() == 1 {
-        let Layout { cell_mpc, redshifts, .. } = &header.input;
-        let redshifts = if given.redshifts.is_empty() { redshifts.clone() } else { given.redshifts.clone() };
-        let filled = Given { redshifts, cell_mpc: given.cell_mpc.or(Some(*cell_mpc)), ..given };
-        let is_stack = Observation::from_npy(File::open(&paths[0])?, &header.input).is_ok();
-        if let (true, Ok(mut reading)) = (is_stack, read(&filled)?) {
-            reading.observation.assumed.push("the model's own redshifts and cell size, where none were given".into());
-            return Ok(reading);
-        }
-    }
-    Err(advise(error))
+    model.header.read(paths.iter().map(open).collect::<Result<_>>()?, &options.facts.given()?).map_err(advise)
 }
 
 fn infer(
-    Reading { name, observation: map, mut checks, .. }: Reading,
+    Reading { name, observation: map, mut checks, truth, .. }: Reading,
     model: &Model,
     device: &Device,
     options: &Options,
     common: &Common,
-) -> Result<(Inference, Report)> {
+) -> Result<(Inference, Portrait)> {
     checks.extend(model.check(&map));
     let failed: Vec<Check> = checks.iter().filter(|check| !check.passed).cloned().collect();
     ensure!(failed.is_empty() || options.force, anyhow::Error::new(Refusal(failed)).context(name));
@@ -122,11 +104,9 @@ fn infer(
         bar.set_position(inference.samples().draws() as u64);
     })?;
 
-    let report = Report::new(
-        &inference,
-        Provenance { file: name, device: device.into(), scope: Scope::of(&map), assumed: map.assumed, checks },
-    );
-    Ok((inference, report))
+    let provenance = Provenance { device: device.into(), ..Provenance::new(name, &map, checks) };
+    let portrait = Portrait::new(&inference, provenance, truth.as_deref().or(options.truth.as_deref()));
+    Ok((inference, portrait))
 }
 
 /// Every file gets its line. The status is that of the worst: unusable input, then a refusal.
@@ -135,7 +115,7 @@ fn infer_each(model: &Model, device: &Device, options: &Options, common: &Common
     for path in &options.maps {
         let reading = read(std::slice::from_ref(path), model, options);
         match reading.and_then(|reading| infer(reading, model, device, options, common)) {
-            Ok((_, report)) => print(report.to_json())?,
+            Ok((_, portrait)) => print(portrait.report.to_json())?,
             Err(error) => {
                 print(serde_json::json!({"file": path.display().to_string(), "error": format!("{error:#}")}))?;
                 failures.push(error);
@@ -159,14 +139,13 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
     };
     ensure!(truth.is_none_or(fits), "--truth needs {} values, each inside its prior", model.dimension());
     let reading = read(&options.maps, &model, options)?;
-    let stated = reading.truth.clone();
-    if let Some((given, stated)) = truth.zip(stated.as_ref()) {
+    if let Some((given, stated)) = truth.zip(reading.truth.as_ref()) {
         let agree = given.iter().zip(stated).all(|(given, stated)| (given / stated - 1.0).abs() < 0.005);
         ensure!(agree, "the true parameters are {stated:?} in the file, but --truth differs; leave it out");
     }
-    let (inference, report) = infer(reading, &model, &device, options, common)?;
+    let (inference, portrait) = infer(reading, &model, &device, options, common)?;
     if let Some(folder) = &options.out {
-        outputs::write_folder(folder, &inference, &report, stated.as_deref().or(truth))?;
+        outputs::write_folder(folder, &inference, &portrait)?;
     }
-    print(if common.json { report.to_json() } else { outputs::describe(&report) })
+    print(if common.json { portrait.report.to_json() } else { outputs::describe(&portrait.report) })
 }

@@ -2,6 +2,7 @@
 
 mod calibrate;
 mod dataset;
+mod download;
 mod evaluate;
 mod facts;
 mod files;
@@ -10,6 +11,7 @@ mod models;
 mod options;
 mod outputs;
 mod progress;
+mod share;
 mod simulate;
 mod train;
 
@@ -43,6 +45,8 @@ enum Command {
     Train(train::Options),
     /// Refit a model's last layer, with a flow, on maps that it was not trained on
     Calibrate(calibrate::Options),
+    /// Print a link to a model or a result
+    Share(share::Options),
 }
 
 fn run(Cli { command, common }: Cli) -> anyhow::Result<()> {
@@ -56,6 +60,7 @@ fn run(Cli { command, common }: Cli) -> anyhow::Result<()> {
         Command::Simulate(options) => simulate::run(&options, &common),
         Command::Train(options) => train::run(&options, &common),
         Command::Calibrate(options) => calibrate::run(&options, &common),
+        Command::Share(options) => share::run(&options, &common),
     }
 }
 

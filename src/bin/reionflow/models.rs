@@ -4,46 +4,69 @@ use std::borrow::Cow;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use reionflow::model::Model;
+use anyhow::{Context, Result, bail, ensure};
+use reionflow::link::{Fragment, LinkError, ModelLink};
+use reionflow::model::{MAX_MODEL_BYTES, Model, ModelError, RELEASES, Release, sha256};
 
-use crate::dataset::Folder;
+use crate::download;
 use crate::files::{print, write_whole};
 use crate::options::Common;
 
-const SHIPPED: [(&str, &[u8]); 3] = [
-    ("general", include_bytes!("../../../models/general.safetensors")),
-    ("paper", include_bytes!("../../../models/paper.safetensors")),
-    ("paper-flipout", include_bytes!("../../../models/paper-flipout.safetensors")),
+/// In the order of `RELEASES`.
+const SHIPPED: [&[u8]; RELEASES.len()] = [
+    include_bytes!("../../../models/general.safetensors"),
+    include_bytes!("../../../models/paper.safetensors"),
+    include_bytes!("../../../models/paper-flipout.safetensors"),
 ];
-const MAX_MODEL_BYTES: u64 = 256 << 20;
 
-fn read(path: &Path) -> Result<Vec<u8>> {
-    ensure!(fs::metadata(path)?.len() <= MAX_MODEL_BYTES, "it is over 256 MiB, the limit for a model");
+fn shipped(sha256: &str) -> Option<&'static [u8]> {
+    RELEASES.iter().zip(SHIPPED).find(|(release, _)| release.sha256 == sha256).map(|(_, bytes)| bytes)
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    ensure!(fs::metadata(path)?.len() <= MAX_MODEL_BYTES, ModelError::TooLarge);
     Ok(fs::read(path)?)
 }
 
 /// A recalibration's base is looked for among the shipped models, and then in `folder`.
-fn parse(bytes: &[u8], folder: Option<&Path>) -> Result<Model> {
+pub fn parse(bytes: &[u8], folder: Option<&Path>) -> Result<Model> {
     let entries = folder.into_iter().flat_map(|folder| fs::read_dir(Path::new(".").join(folder))).flatten().flatten();
-    let neighbours =
-        entries.map(|entry| entry.path()).filter(|path| path.extension().is_some_and(|ending| ending == "safetensors"));
-    let shipped = SHIPPED.iter().rev().map(|(_, bytes)| Cow::Borrowed(*bytes));
-    Ok(Model::from_bytes(bytes, shipped.chain(neighbours.flat_map(|path| read(&path)).map(Cow::Owned)))?)
+    let neighbours: Vec<PathBuf> = entries
+        .map(|entry| entry.path())
+        .filter(|path| path.extension().is_some_and(|ending| ending == "safetensors"))
+        .collect();
+    let neighbours = neighbours.iter().filter_map(|path| read(path).ok()).map(Cow::Owned);
+    Ok(Model::from_bytes(bytes, SHIPPED.into_iter().map(Cow::Borrowed).chain(neighbours))?)
 }
 
+/// `choice` is a name, a path, an address with an optional `#sha256=`, or a share link.
 pub fn open(choice: &str) -> Result<Model> {
-    let name = if choice == "auto" { "general" } else { choice };
-    if let Some((_, bytes)) = SHIPPED.iter().find(|(shipped, _)| *shipped == name) {
-        return parse(bytes, None);
+    let (path, given) = (Path::new(choice), Fragment::parse(choice));
+    if Release::named(choice).is_none() && path.exists() {
+        return read(path)
+            .and_then(|bytes| parse(&bytes, path.parent()))
+            .with_context(|| format!("can't use the model {choice}"));
     }
-    let path = Path::new(choice);
-    ensure!(
-        path.exists(),
-        "the model {choice} is neither a file nor one of auto, {}",
-        SHIPPED.map(|(name, _)| name).join(", ")
-    );
-    read(path).and_then(|bytes| parse(&bytes, path.parent())).with_context(|| format!("can't use the model {choice}"))
+    let fragment = match choice.split_once('#') {
+        Some(_) if given.get("model").is_some() => given,
+        Some(_) if given.get("result").is_some() => bail!("the link holds a result, not a model; open it in the page"),
+        Some((address, _)) => given.and("model", address),
+        None => Fragment::default().and("model", choice),
+    };
+    let link = ModelLink::read(&fragment).map_err(|error| match error {
+        LinkError::Name(_, names) => {
+            anyhow::anyhow!("the model {choice:.200} is neither a file nor one of auto, {names}")
+        }
+        error => error.into(),
+    })?;
+    match link {
+        ModelLink::Known { sha256 } => parse(
+            shipped(&sha256).with_context(|| format!("no shipped model has the SHA-256 {sha256}; give its file"))?,
+            None,
+        ),
+        ModelLink::Hosted { address, sha256 } => parse(&download::model(&address, sha256.as_deref())?, None),
+        ModelLink::Inline(bytes) => parse(&bytes, None).context("can't use the link's model"),
+    }
 }
 
 /// Only files with this ending are searched for a base.
@@ -56,32 +79,25 @@ pub fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
 }
 
-/// Fills in the name and the card, and writes the file. `command` is the call without its paths.
-pub fn save(
-    mut model: Model,
-    path: &Path,
-    command: &str,
-    data: &Folder,
-    scores: serde_json::Value,
-    common: &Common,
-) -> Result<()> {
-    model.header.name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-    let mut data = data.description();
-    if !model.header.card.data.is_null() {
-        data["base"] = model.header.card.data;
-    }
-    model.header.card = reionflow::model::Card {
-        command: format!("reionflow {command} --seed {} --out {}", common.seed, file_name(path)),
-        seed: common.seed,
-        data,
-        scores,
-    };
-    let bytes = model.to_bytes();
+/// The name of the model that is saved at `path`.
+pub fn name_of(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Writes the file, and says so above `details`.
+pub fn save(model: &Model, path: &Path, details: &str, common: &Common) -> Result<()> {
+    let (bytes, header) = (model.to_bytes(), &model.header);
     write_whole(path, &bytes)?;
-    let (sha256, scores) = (reionflow::model::sha256(&bytes), &model.header.card.scores);
-    if common.json {
-        print(serde_json::json!({"model": path.display().to_string(), "sha256": sha256, "scores": scores}))
-    } else {
-        print(format_args!("wrote {} (SHA-256 {sha256})\n{scores:#}", path.display()))
+    let (path, sha256) = (path.display().to_string(), sha256(&bytes));
+    if !common.json {
+        return print(format_args!("wrote {path} (SHA-256 {sha256})\n{details}"));
     }
+    let by_name = |parameters: &[reionflow::parameters::Parameter], value: fn([f64; 2]) -> serde_json::Value| {
+        parameters.iter().map(|each| (each.name.clone(), value(each.prior))).collect::<serde_json::Map<_, _>>()
+    };
+    let (prior, assumed) =
+        (by_name(&header.parameters, Into::into), by_name(&header.assumed, |[value, _]| value.into()));
+    print(
+        serde_json::json!({"model": path, "sha256": sha256, "scores": header.card.scores, "prior": prior, "assumed": assumed}),
+    )
 }

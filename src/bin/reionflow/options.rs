@@ -8,8 +8,8 @@ use reionflow::posterior::MAX_DRAWS;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Common options")]
 pub struct Common {
-    /// A shipped model (general, paper, paper-flipout) or a model file
-    #[arg(long, global = true, default_value = "auto", value_name = "NAME|FILE")]
+    /// A shipped model (general, paper, paper-flipout), a model's file or address, or a share link
+    #[arg(long, global = true, default_value = "auto", value_name = "MODEL")]
     pub model: String,
     /// The seed of every random number
     #[arg(long, global = true, default_value_t = 0)]

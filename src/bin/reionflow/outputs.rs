@@ -4,7 +4,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use reionflow::export;
-use reionflow::plot::{Corner, HistoryPlot};
+use reionflow::link::Portrait;
+use reionflow::plot::HistoryPlot;
 use reionflow::posterior::{History, Inference, Report};
 use resvg::{tiny_skia, usvg};
 
@@ -57,16 +58,17 @@ fn rasterise(svg: &str) -> Result<Vec<u8>> {
     Ok(image.encode_png()?)
 }
 
-pub fn write_folder(folder: &Path, inference: &Inference, report: &Report, truth: Option<&[f64]>) -> Result<()> {
+pub fn write_folder(folder: &Path, inference: &Inference, portrait: &Portrait) -> Result<()> {
+    let Portrait { report, parameters, corner } = portrait;
     std::fs::create_dir_all(folder).with_context(|| format!("can't create {}", folder.display()))?;
     let (samples, write) = (inference.samples(), |name: &str, bytes: &[u8]| write_whole(&folder.join(name), bytes));
-    let text = [("result.json", report.to_json()), ("table.tex", export::latex_table(samples, report))];
+    let text = [("result.json", report.to_json()), ("table.tex", export::latex_table(parameters, report))];
     let history = export::history_csv(report).map(|text| ("history.csv", text));
     for (name, text) in text.into_iter().chain(export::getdist(samples, report)).chain(history) {
         write(name, text.as_bytes())?;
     }
-    let history = HistoryPlot::new(report, truth).map(|plot| ("history", plot.to_svg()));
-    for (name, svg) in [("corner", Corner::new(inference, report, truth).to_svg())].into_iter().chain(history) {
+    let history = HistoryPlot::new(report, portrait.truth().as_deref()).map(|plot| ("history", plot.to_svg()));
+    for (name, svg) in [("corner", corner.to_svg())].into_iter().chain(history) {
         write(&format!("{name}.svg"), svg.as_bytes())?;
         write(&format!("{name}.png"), &rasterise(&svg)?)?;
     }

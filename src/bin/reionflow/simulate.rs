@@ -9,15 +9,11 @@ use reionflow::formats::labels::{self, Label};
 use reionflow::formats::npy;
 use reionflow::observation::{Given, Stated};
 use reionflow::parameters::Parameter;
-use reionflow::simulate::{BoxPlan, Settings, Simulator, VariedBox};
-use serde::{Deserialize, Serialize};
+use reionflow::simulate::{BoxPlan, Boxes, RECORD, Record, Settings, Simulator, VariedBox};
 
 use crate::files::{print, write_quickly, write_whole};
 use crate::options::Common;
 use crate::{facts, progress};
-
-/// The file in a dataset that says how it was simulated.
-pub const RECORD: &str = "simulation.json";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -60,28 +56,6 @@ fn parse_setting(text: &str) -> Result<Stated> {
     let stated = facts::parse_setting(text)?;
     ensure!(stated.refinement.or(stated.node_step).is_none(), "expected h, omega_b_h2, n_s, version or gradient");
     Ok(stated)
-}
-
-/// All that decides the contents of a dataset's files.
-#[derive(PartialEq, Serialize, Deserialize)]
-pub struct Record {
-    #[serde(flatten)]
-    pub boxes: Boxes,
-    pub seed: u64,
-    pub maps_per_box: usize,
-    pub half: bool,
-}
-
-#[derive(PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Boxes {
-    /// The same settings for every box, and the paper's prior.
-    Settings(Settings),
-    Varied {
-        cells: Option<usize>,
-        #[serde(default)]
-        twins: bool,
-    },
 }
 
 impl Options {
@@ -201,7 +175,13 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
                 write_quickly(&options.out.join(name(*slice)), &bytes)
             })?;
         }
-        let label = |(slice, (values, given, _))| Label { file: name(slice), values, box_index: number, given };
+        let label = |(slice, (values, given, _))| Label {
+            others: Vec::new(),
+            file: name(slice),
+            values,
+            box_index: number,
+            given,
+        };
         table.extend(maps.into_iter().map(label));
         // The table keeps up with the run, at a cost that stays in proportion to its length.
         if missing && (number + 1).is_multiple_of(1 + number / 25) {

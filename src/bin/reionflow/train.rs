@@ -4,13 +4,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use burn::tensor::Device;
+use reionflow::model::Card;
 use reionflow::network::Architecture;
 use reionflow::train::{Recipe, Trainer};
 
-use crate::dataset::Folder;
 use crate::files::{check_writable, write_whole};
 use crate::options::{Common, DeviceChoice};
-use crate::{models, progress};
+use crate::{dataset, models, progress};
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(60);
 
@@ -54,7 +54,8 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
     };
     let (batch, learning_rate) = (options.batch.unwrap_or(batch), options.learning_rate.unwrap_or(learning_rate));
     ensure!(batch <= 256 || options.architecture == "general", "the paper's network takes batches of at most 256 maps");
-    let folder = Folder::open(&options.dataset, None, u64::from(cache) * 1_000_000_000)?;
+    let suite = dataset::open(&options.dataset, None, &[], u64::from(cache) * 1_000_000_000)?;
+    let (data, dataset) = (suite.description(), suite.into_dataset());
     check_writable(&options.out)?;
     let steps = steps as usize;
     let recipe = Recipe {
@@ -66,8 +67,8 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
         seed: common.seed,
     };
     let device = if common.device == DeviceChoice::Gpu { common.open_any_device()? } else { Device::flex() };
-    let bar = progress::bar(folder.dataset.labels.len(), "maps");
-    let mut trainer = Trainer::new(&folder.dataset, recipe, &device, || bar.inc(1))?;
+    let bar = progress::bar(dataset.labels.len(), "maps");
+    let mut trainer = Trainer::new(&dataset, recipe, &device, || bar.inc(1))?;
     drop(bar);
     let checkpoint = options.out.with_added_extension("checkpoint");
     if checkpoint.exists() {
@@ -87,17 +88,15 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
     }
     drop(bar);
     let command = format!(
-        "train {} --architecture {} --steps {steps} --cropped {cropped} --batch {batch} --learning-rate {learning_rate}",
+        "reionflow train {} --architecture {} --steps {steps} --cropped {cropped} --batch {batch} --learning-rate {learning_rate} --seed {} --out {}",
         models::file_name(&options.dataset),
-        options.architecture
+        options.architecture,
+        common.seed,
+        models::file_name(&options.out)
     );
-    models::save(
-        trainer.model()?,
-        &options.out,
-        &command,
-        &folder,
-        serde_json::json!({"training_nll": trainer.recent_nll()}),
-        common,
-    )?;
+    let (mut model, nll) = (trainer.model()?, trainer.recent_nll());
+    let scores = serde_json::json!({"training_nll": nll});
+    model.sign(&models::name_of(&options.out), Card { command, seed: common.seed, data, scores });
+    models::save(&model, &options.out, &format!("The training NLL is {nll:.3}."), common)?;
     Ok(fs::remove_file(checkpoint)?)
 }

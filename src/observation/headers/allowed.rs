@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::formats::Value;
-use crate::observation::Check;
+use crate::observation::Departure;
 
 /// Settings that change the map, each with the values that the models learnt from. The first is the one to name.
 /// v3 numbers its choices and v4 names them, so both are listed, v3's first.
@@ -89,10 +89,10 @@ fn equals(value: &Value, allowed: &str) -> bool {
 }
 
 /// What is wrong with one setting.
-fn fault(name: &str, value: &Value) -> Option<String> {
+fn fault(name: &str, value: &Value) -> Option<Departure> {
     let Some((_, allowed)) = FIXED.iter().find(|fixed| fixed.0 == name) else {
         let known = READ.split(' ').chain(HARMLESS.split(' ')).any(|known| known == name);
-        return (!known).then(|| format!("{name:.60} is {value}, and its effect is unknown to reionflow"));
+        return (!known).then(|| Departure { name: format!("{name:.60}"), value: value.to_string(), wanted: None });
     };
     let alike = allowed.iter().find(|allowed| allowed.parse::<f64>().is_ok() == value.number().is_some());
     let shown = match (allowed[0], value.number()) {
@@ -101,17 +101,13 @@ fn fault(name: &str, value: &Value) -> Option<String> {
         _ => value.to_string(),
     };
     let wanted = alike.unwrap_or(&allowed[0]);
-    (!allowed.iter().any(|allowed| equals(value, allowed))).then(|| format!("{name} is {shown} and must be {wanted}"))
+    let departs = !allowed.iter().any(|allowed| equals(value, allowed));
+    departs.then(|| Departure { name: name.into(), value: shown, wanted: Some((*wanted).into()) })
 }
 
-pub(super) fn check(settings: &BTreeMap<&str, &Value>) -> Check {
+pub(super) fn departures(settings: &BTreeMap<&str, &Value>) -> Vec<Departure> {
     // The sources come first, since the rest often follows from them.
     let mut settings: Vec<_> = settings.iter().collect();
     settings.sort_by_key(|(name, _)| FIXED.iter().position(|fixed| fixed.0 == **name).unwrap_or(FIXED.len()));
-    let faults: Vec<String> = settings.into_iter().filter_map(|(name, value)| fault(name, value)).take(20).collect();
-    let found = match faults.is_empty() {
-        true => "The file's physics settings are those that the model learnt from".into(),
-        false => format!("The model didn't learn from this physics: {}", faults.join("; ")),
-    };
-    Check::new("physics", faults.is_empty(), found, "Run 21cmFAST again with those changed.")
+    settings.into_iter().filter_map(|(name, value)| fault(name, value)).take(100).collect()
 }

@@ -6,7 +6,7 @@ use super::{Facts, allowed, last_part};
 use crate::cosmology::Version;
 use crate::formats::{Contents, Value};
 use crate::observation::distance::Distances;
-use crate::observation::{Cause, Check, Stated, Unit};
+use crate::observation::{Cause, Check, Departure, Stated, Unit};
 
 const LIGHTCONE: &str = "lightcones/brightness_temp";
 const BRIGHTNESS: [&str; 3] =
@@ -41,9 +41,7 @@ impl<'a> Header<'a> {
     }
 
     pub fn brightness(&self) -> Result<&'static str, Cause> {
-        let cure = "give a saved Coeval or LightCone that has one, or a BrightnessTemp file of the cache";
-        let none = || Cause::Unusable(format!("this 21cmFAST file holds no brightness_temp; {cure}"));
-        BRIGHTNESS.into_iter().find(|path| self.contents.arrays.contains_key(*path)).ok_or_else(none)
+        BRIGHTNESS.into_iter().find(|path| self.contents.arrays.contains_key(*path)).ok_or(Cause::NoBrightness)
     }
 
     fn setting(&self, name: &str) -> Option<f64> {
@@ -84,6 +82,7 @@ impl<'a> Header<'a> {
             Version::V4 => Some(false),
         };
         let known = |(name, value): (&'static str, Option<f64>)| Some((name, value?));
+        let departures = allowed::departures(&self.settings);
         let mut facts = Facts {
             simulated: true,
             sight: Some(2),
@@ -100,7 +99,8 @@ impl<'a> Header<'a> {
             },
             truth: truth.into_iter().filter_map(known).collect(),
             identity: identity.into_iter().filter_map(known).collect(),
-            checks: vec![allowed::check(&self.settings)],
+            checks: vec![Departure::check(departures.iter().map(Departure::to_string))],
+            departures,
             ..Facts::default()
         };
         if last_part(path) != "brightness_temp" {

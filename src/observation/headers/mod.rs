@@ -8,7 +8,7 @@ mod wcs;
 
 use std::ops::Range;
 
-use super::{Cause, Check, Need, Stated, Unit};
+use super::{Cause, Check, Departure, Need, Stated, Unit};
 use crate::formats::{Array, Contents, Format};
 
 /// Smaller arrays are tables of labels and the like.
@@ -40,6 +40,7 @@ pub(super) struct Facts {
     /// Whatever else tells one simulation from another.
     pub identity: Vec<(&'static str, f64)>,
     pub checks: Vec<Check>,
+    pub departures: Vec<Departure>,
     pub assumed: Vec<String>,
 }
 

@@ -3,19 +3,36 @@
 use leptos::ev;
 use leptos::prelude::*;
 
+use crate::compare::{Comparison, ComparisonPanel};
+use crate::drops::{Files, dropped};
 use crate::facts::FactsPanel;
 use crate::map::MapView;
+use crate::model_card::ModelCard;
+use crate::recalibrate::Recalibrate;
 use crate::results::Results;
-use crate::session::Session;
+use crate::session::{Session, is_model};
 use crate::settings::SettingsPanel;
-use crate::sources::{Source, Sources};
+use crate::sources::Sources;
+use crate::tuition::{LabelledSet, Tuition};
+
+/// A labelled set is one with a table or in a zip, or anything but a model while recalibration is in view.
+fn is_set(files: &Files, recalibrating: bool) -> bool {
+    let any_ends = |endings: &[&str]| {
+        files.iter().any(|file| endings.iter().any(|ending| file.0.to_lowercase().ends_with(ending)))
+    };
+    let models = files.iter().all(|file| is_model(&file.1));
+    !models
+        && (recalibrating || files.len() > 1 && any_ends(&[".csv", ".tsv"]) || files.len() == 1 && any_ends(&[".zip"]))
+}
 
 #[component]
 pub fn App() -> impl IntoView {
-    let (session, address, dragging, epoch) = (Session::new(), Trigger::new(), RwSignal::new(false), RwSignal::new(2));
+    let (session, dragging, epoch) = (Session::new(), RwSignal::new(false), RwSignal::new(2));
+    let (tuition, comparison, recalibrating) = (Tuition::new(session), Comparison::new(session), session.recalibrating);
+    session.follow(true);
     window_event_listener(ev::hashchange, move |_| {
-        address.notify();
-        session.start(false);
+        session.follow(false);
+        comparison.follow();
     });
     window_event_listener(ev::dragover, move |event| {
         event.prevent_default();
@@ -25,31 +42,48 @@ pub fn App() -> impl IntoView {
     window_event_listener(ev::drop, move |event| {
         event.prevent_default();
         dragging.set(false);
-        if let Some(source) = Source::from_files(event.data_transfer().and_then(|transfer| transfer.files())) {
-            session.open(source);
-        }
+        let Some(files) = event.data_transfer().map(|transfer| dropped(&transfer)) else { return };
+        leptos::task::spawn_local(async move {
+            match files.await {
+                Ok(files) if is_set(&files, recalibrating.get_untracked()) => tuition.open(LabelledSet::Files(files)),
+                Ok(files) => session.take(files.into_iter().map(|file| file.1).collect()),
+                Err(reason) => session.fail(reason),
+            }
+        });
     });
     let map = move || {
         let (map, source) = session.map.get().zip(session.source.get())?;
         Some(view! { <MapView map name=source.title() epoch /> })
     };
+    let tab = move |id: &'static str, label: &'static str, second: bool| {
+        let current = move || (recalibrating.get() == second).to_string();
+        view! { <button id=id aria-pressed=current on:click=move |_| recalibrating.set(second)>{label}</button> }
+    };
     view! {
         <header>
             <h1>"reion"<span>"flow"</span></h1>
             <p>"Calibrated cosmology from a 21-cm map, computed on your own device"</p>
+            <nav aria-label="Tasks">{tab("tab-infer", "Infer", false)} {tab("tab-recalibrate", "Recalibrate", true)}</nav>
         </header>
-        <main class:dragging=dragging>
+        <main class:dragging=dragging hidden=recalibrating>
             <div class="side">
                 <Sources session />
+                <ModelCard session />
                 {map}
                 <FactsPanel session />
-                <SettingsPanel address />
+                <SettingsPanel session />
             </div>
-            <Results session />
+            <div class="column">
+                <ComparisonPanel comparison />
+                <Results session comparison />
+            </div>
         </main>
+        <Show when=move || recalibrating.get()>
+            <main class:dragging=dragging><Recalibrate tuition /></main>
+        </Show>
         <footer>
-            "Your map never leaves this device. The method is that of Hortúa, Malagò and Volpi (2020): a Bayesian network "
-            "and a normalizing flow. The examples were made with 21cmFAST 3.3.1."
+            "Your maps never leave this device. The method is that of Hortúa, Malagò and Volpi (2020): a Bayesian network "
+            "and a normalizing flow. The example maps were made with 21cmFAST 3.3.1."
         </footer>
     }
 }

@@ -3,7 +3,7 @@
 use gloo::file::{Blob, ObjectUrl};
 use leptos::prelude::*;
 use reionflow::plot::FIGURE_SIDE;
-use reionflow_www::messages::{Analysis, Download, Request};
+use reionflow_www::messages::{Analysis, Download, Request, Update};
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{HtmlAnchorElement, HtmlCanvasElement};
 
@@ -33,44 +33,52 @@ fn save(name: &str, address: &str) {
     link.click();
 }
 
+pub fn save_bytes(name: &str, bytes: &[u8]) {
+    let address = ObjectUrl::from(Blob::new_with_options(bytes, Some("application/octet-stream")));
+    save(name, &address);
+    // The address must outlive a "Save as" dialogue.
+    gloo::timers::callback::Timeout::new(60_000, move || drop(address)).forget();
+}
+
+pub fn save_png(name: &str, plot: Option<Plot>) -> Result<(), String> {
+    let canvas: HtmlCanvasElement = element("canvas");
+    let address = plot
+        .and_then(|plot| plot.draw(canvas.clone(), FIGURE_SIDE.into(), 3.0))
+        .and_then(|()| canvas.to_data_url().ok());
+    address.map(|address| save(name, &address)).ok_or("The browser wouldn't draw the figure. Try the SVG.".into())
+}
+
 async fn export(session: Session, download: Download) -> Result<(), String> {
     let request = Request::Analyst(Analysis::Export(download));
     let (name, bytes): (String, Vec<u8>) = session.pool().analyst().await?.call(&request, &JsValue::NULL).await?;
-    let address = ObjectUrl::from(Blob::new_with_options(bytes.as_slice(), Some("application/octet-stream")));
-    save(&name, &address);
-    // The address must outlive a "Save as" dialogue.
-    gloo::timers::callback::Timeout::new(60_000, move || drop(address)).forget();
+    save_bytes(&name, &bytes);
     Ok(())
-}
-
-fn export_png(session: Session, plot: Plot) -> Option<()> {
-    let canvas: HtmlCanvasElement = element("canvas");
-    plot.draw(&*session.update.get_untracked()?, canvas.clone(), FIGURE_SIDE.into(), 3.0)?;
-    save(&format!("{}.png", plot.name()), &canvas.to_data_url().ok()?);
-    Some(())
 }
 
 #[component]
 pub fn Downloads(session: Session) -> impl IntoView {
-    let unfinished = move || !matches!(*session.state.read(), State::Done { .. });
+    let unfinished = move || !matches!(*session.state.read(), State::Done { .. } | State::Unpacked(_));
     let no_history = move || session.update.read().as_ref().is_none_or(|update| update.history.is_none());
     let failure = RwSignal::new(None::<String>);
     let file = move |(download, id, label): (Download, &'static str, &'static str)| {
         let click = move |_| {
             leptos::task::spawn_local(async move { drop(failure.try_set(export(session, download).await.err())) })
         };
-        view! { <button id=id disabled=unfinished on:click=click>{label}</button> }
+        let absent = move || {
+            matches!((download, &*session.state.read()), (Download::Samples | Download::GetDist, State::Unpacked(_)))
+        };
+        view! { <button id=id disabled=unfinished hidden=absent on:click=click>{label}</button> }
     };
-    let png = move |plot, id: &'static str, label: &'static str| {
-        let refused = || "The browser wouldn't draw the figure. Try the SVG.".into();
-        let click = move |_| failure.set(export_png(session, plot).is_none().then(refused));
+    let png = move |plot: fn(&Update) -> Option<Plot>, name: &'static str, id: &'static str, label: &'static str| {
+        let click =
+            move |_| failure.set(save_png(name, session.update.get_untracked().and_then(|update| plot(&update))).err());
         view! { <button id=id disabled=unfinished on:click=click>{label}</button> }
     };
     view! {
         <h3>"Download"</h3>
-        <div class="buttons">{FILES.map(file)} {png(Plot::Corner, "download-png", "Figure (PNG)")}</div>
+        <div class="buttons">{FILES.map(file)} {png(Plot::corner, "corner.png", "download-png", "Figure (PNG)")}</div>
         <div class="buttons" hidden=no_history>
-            {HISTORY_FILES.map(file)} {png(Plot::History, "download-history-png", "History (PNG)")}
+            {HISTORY_FILES.map(file)} {png(Plot::history, "history.png", "download-history-png", "History (PNG)")}
         </div>
         <p class="failure" role="alert">{failure}</p>
     }

@@ -3,7 +3,8 @@
 use leptos::prelude::*;
 use reionflow::observation::Need;
 
-use crate::session::Session;
+use crate::address;
+use crate::session::{MAP_HASH, Session};
 
 /// Each fact's name for `Given::set`, its label, an example, and its choices if they are few.
 const FIELDS: [(&str, &str, &str, &[&str]); 12] = [
@@ -21,11 +22,17 @@ const FIELDS: [(&str, &str, &str, &[&str]); 12] = [
     ("node_step", "Lightcone step", "0.02", &[]),
 ];
 
+/// Of all that a user can say of a map.
+pub fn names() -> impl Iterator<Item = &'static str> {
+    FIELDS.into_iter().map(|field| field.0).chain(["slice"])
+}
+
 fn answer(session: Session, name: &'static str) -> String {
     session.answers.read().get(name).cloned().unwrap_or_default()
 }
 
 fn record(session: Session, name: &'static str, event: &web_sys::Event) {
+    address::forget(&[name, MAP_HASH]);
     session.answers.write().insert(name, event_target_value(event));
 }
 

@@ -41,7 +41,7 @@ pub fn MapView(map: Arc<Observation>, name: String, epoch: RwSignal<usize>) -> i
             <h2 id="map-title">{name}</h2>
             <canvas node_ref=canvas width=cells height=cells role="img"
                 aria-label=move || format!("21-cm brightness at {}", redshift.get()) />
-            <div class="colour-bar" style=format!("background: linear-gradient(to right{})", stops.collect::<String>()) />
+            <div class="colour-bar" style:background=format!("linear-gradient(to right{})", stops.collect::<String>()) />
             <div class="marks">{marks}</div>
             <p class="caption">{format!("Brightness in mK, across {side_mpc:.0} Mpc. Black gas is ionised.")}</p>
             <label class="slider">

@@ -1,63 +1,30 @@
-//! The workers and the models, each loaded when it is first needed and then kept.
+//! The workers, each started when it is first needed and then kept.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
 use std::rc::Rc;
 
-use futures::{FutureExt, Stream, StreamExt, future, stream};
+use futures::{Stream, StreamExt, future, stream};
 use js_sys::{Function, Promise, Reflect};
 use reionflow::observation::Observation;
 use reionflow_www::messages::{Drawing, ModelFiles, Request};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 
-use crate::worker::{Program, Worker, fetch};
-
-/// Each shipped model, and the one that it recalibrates.
-pub const MODELS: [(&str, Option<&str>); 3] =
-    [("general", None), ("paper", Some("paper-flipout")), ("paper-flipout", None)];
-
-type Shared<T> = future::Shared<future::LocalBoxFuture<'static, Result<Rc<T>, String>>>;
-
-/// Loads that every caller shares, even while they are under way. One that failed is tried again.
-struct Cache<T>(RefCell<HashMap<&'static str, Shared<T>>>);
-
-impl<T> Default for Cache<T> {
-    fn default() -> Self {
-        Self(RefCell::default())
-    }
-}
-
-impl<T: 'static> Cache<T> {
-    fn get(&self, name: &'static str, load: impl Future<Output = Result<T, String>> + 'static) -> Shared<T> {
-        let mut loads = self.0.borrow_mut();
-        loads.retain(|_, load| !matches!(load.peek(), Some(Err(_))));
-        let start = || {
-            let load = async { load.await.map(Rc::new) }.boxed_local().shared();
-            // It runs to its end even if its callers give up, so that its failure is seen here.
-            leptos::task::spawn_local(load.clone().map(drop));
-            load
-        };
-        loads.entry(name).or_insert_with(start).clone()
-    }
-}
+use crate::cache::Cache;
+use crate::worker::{Program, Worker};
 
 #[derive(Default)]
 pub struct Pool {
     programs: Cache<Program>,
-    models: Cache<Vec<u8>>,
     /// The analyst, and then the drawers.
     cpu: RefCell<Vec<Rc<Worker>>>,
     gpu: RefCell<Vec<Rc<Worker>>>,
 }
 
 impl Pool {
-    pub async fn model(&self, (name, base): (&'static str, Option<&'static str>)) -> Result<ModelFiles, String> {
-        let file = |name: &'static str| {
-            self.models.get(name, async move { fetch(&format!("models/{name}.safetensors")).await })
-        };
-        let (own, bases) = futures::try_join!(file(name), future::try_join_all(base.map(file)))?;
-        Ok(ModelFiles { own: own.to_vec(), bases: bases.iter().map(|base| base.to_vec()).collect() })
+    /// One that the pool doesn't keep.
+    pub async fn hire(&self, name: &'static str) -> Result<Worker, String> {
+        Worker::start(&*self.programs.get(name, Program::load(name)).await?)
     }
 
     /// The first `count` of `running`, started anew where they are missing or have crashed.
@@ -132,12 +99,37 @@ impl Team {
 }
 
 pub struct Adapter {
-    pub software: bool,
-    pub name: String,
+    software: bool,
+    name: String,
+}
+
+impl Adapter {
+    /// The adapter to use for the setting `device`. The inner error says why the CPU is used instead.
+    pub async fn choose(device: &str) -> Result<Result<Self, String>, String> {
+        if device == "cpu" {
+            return Ok(Err(String::new()));
+        }
+        Ok(match (find_adapter().await, device) {
+            (None, "gpu") => {
+                return Err("This browser offers no WebGPU adapter. In the settings, choose another device.".into());
+            }
+            (None, _) => Err(" (this browser offers no WebGPU adapter)".into()),
+            (Some(adapter), "auto") if adapter.software => Err(" (the WebGPU adapter is a software one)".into()),
+            (Some(adapter), _) => Ok(adapter),
+        })
+    }
+
+    pub fn in_words(&self) -> String {
+        format!("WebGPU ({}{})", self.name, if self.software { ", a software adapter" } else { "" })
+    }
+}
+
+pub fn cpu_in_words(threads: usize) -> String {
+    format!("the CPU, with {threads} worker{}", if threads == 1 { "" } else { "s" })
 }
 
 /// The browser's WebGPU adapter, asked for without the GPU code.
-pub async fn find_adapter() -> Option<Adapter> {
+async fn find_adapter() -> Option<Adapter> {
     let get = |object: &JsValue, key: &str| Reflect::get(object, &key.into()).unwrap_or_default();
     let gpu = get(&gloo::utils::window().navigator(), "gpu");
     let request = get(&gpu, "requestAdapter").dyn_into::<Function>().ok()?.call0(&gpu).ok()?;

@@ -1,13 +1,15 @@
 //! The posterior's panel, in each state of a run.
 
 use leptos::prelude::*;
-use reionflow::model::Check;
+use reionflow::model::{Check, Release};
 use reionflow_www::messages::Update;
 
+use crate::compare::Comparison;
 use crate::downloads::Downloads;
 use crate::facts::questions;
 use crate::figure::{Figure, Plot};
 use crate::session::{Session, State};
+use crate::share::ShareResult;
 use crate::tables::{derived, tables};
 
 fn check_list<'a>(checks: impl IntoIterator<Item = &'a Check>) -> AnyView {
@@ -65,6 +67,7 @@ fn status(session: Session) -> String {
             let draws = session.update.read().as_ref().map_or(0, |update| update.draws);
             format!("{draws} weight draws in {seconds:.1} s on {}.", session.device.get())
         }
+        State::Unpacked(origin) => origin.into(),
         _ => String::new(),
     }
 }
@@ -75,8 +78,9 @@ fn provenance(update: &Update) -> AnyView {
         <details class="provenance">
             <summary>"Checks and provenance"</summary>
             {check_list(&update.checks)}
-            <p>{format!("{} samples. The Monte Carlo error of a 68% or 95% limit is {error}.", update.samples)}</p>
+            <p>{format!("Seed {}, {} weight draws, {} samples. The Monte Carlo error of a 68% or 95% limit is {error}.", update.seed, update.draws, update.samples)}</p>
             <p>{format!("Model {}, SHA-256 ", update.model)}<code>{update.sha256.clone()}</code></p>
+            <p>{format!("Map {}, SHA-256 ", update.file)}<code>{update.map_sha256.clone()}</code></p>
         </details>
     }
     .into_any()
@@ -86,7 +90,8 @@ fn history(session: Session) -> Option<impl IntoView> {
     let numbers = derived(session.update.read().as_ref()?.history.as_ref()?);
     Some(view! {
         <h3>"Reionization history"</h3>
-        <Figure session plot=Plot::History label="The neutral fraction against redshift, with its 95% band." />
+        <Figure session id="history" plot=move || Plot::history(&*session.update.get()?)
+            label="The neutral fraction against redshift, with its 95% band." />
         {numbers}
     })
 }
@@ -94,27 +99,30 @@ fn history(session: Session) -> Option<impl IntoView> {
 fn caveats(update: &Update) -> AnyView {
     let unsettled = (update.done && !update.converged)
         .then(|| "The limits have not settled to 0.03σ. More weight draws would help.".to_owned());
-    update
-        .warning
-        .clone()
-        .into_iter()
-        .chain(unsettled)
-        .map(|text| view! { <p class="notice">{text}</p> })
-        .collect_view()
-        .into_any()
+    let warning = update.warning.clone().map(|warning| {
+        view! { <div class="notice" id="warning">{warning}{check_list(update.checks.iter().filter(|check| !check.passed))}</div> }
+    });
+    view! { {warning} {unsettled.map(|text| view! { <p class="notice">{text}</p> })} }.into_any()
 }
 
-fn assumptions(Update { assumed, .. }: &Update) -> AnyView {
+fn assumptions(Update { assumed, file, model, sha256, .. }: &Update) -> AnyView {
     let text = (!assumed.is_empty()).then(|| format!("Assumed: {}.", assumed.join("; ")));
-    view! { <p id="assumed" class="caption">{text}</p> }.into_any()
+    // Anyone can give a model any name.
+    let model = Release::with_hash(sha256)
+        .map_or_else(|| format!("“{model}”, which is not a shipped one"), |release| release.name.into());
+    view! {
+        <p id="subject" class="caption">{format!("{file:.120}, with the model {model}.")}</p>
+        <p id="assumed" class="caption">{text}</p>
+    }
+    .into_any()
 }
 
 #[component]
-pub fn Results(session: Session) -> impl IntoView {
+pub fn Results(session: Session, comparison: Comparison) -> impl IntoView {
     let name = Memo::new(move |_| match *session.state.read() {
         State::Idle => "idle",
         State::Running(_) => "running",
-        State::Done { .. } => "done",
+        State::Done { .. } | State::Unpacked(_) => "done",
         State::Refused(_) => "refused",
         State::Asking(_) | State::Error(_) => "error",
     });
@@ -129,7 +137,7 @@ pub fn Results(session: Session) -> impl IntoView {
         <section id="results" class="card" data-state=name aria-labelledby="results-title">
             <div class="bar">
                 <h2 id="results-title">"Posterior"</h2>
-                <p id="status" role="status">{move || status(session)}</p>
+                <p id="status" class="status" role="status">{move || status(session)}</p>
                 <button id="run" hidden=move || session.source.read().is_none() on:click=toggle>
                     {move || if running() { "Cancel" } else { "Run again" }}
                 </button>
@@ -139,10 +147,11 @@ pub fn Results(session: Session) -> impl IntoView {
             <Show when=shown>
                 {of_update(caveats)}
                 {of_update(assumptions)}
-                <Figure session plot=Plot::Corner
+                <Figure session id="corner" plot=move || Plot::corner(&*session.update.get()?)
                     label="Corner plot of the posterior, with 68% and 95% regions. The tables give its numbers." />
                 {of_update(tables)}
                 {move || history(session)}
+                <ShareResult session comparison />
                 <Downloads session />
                 {of_update(provenance)}
             </Show>

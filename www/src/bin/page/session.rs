@@ -1,23 +1,29 @@
-//! The page's state, and the run that changes it.
+//! The page's state, and what starts a run.
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use futures::StreamExt;
 use futures::future::{AbortHandle, abortable};
+use js_sys::Array;
 use leptos::prelude::*;
-use reionflow::model::Check;
+use leptos::task::spawn_local;
+use reionflow::link::{Fragment, ModelLink};
+use reionflow::model::{Check, MAX_MODEL_BYTES, ModelError, sha256};
 use reionflow::observation::{Given, Need, Observation};
-use reionflow::posterior::MAX_DRAWS;
-use reionflow_www::messages::{Analysis, ModelFiles, Opened, Request, Update};
+use reionflow_www::messages::{Analysis, Request, Update};
 use wasm_bindgen::JsValue;
+use web_sys::File;
 
-use crate::pool::{Pool, Team, find_adapter};
+use crate::cache::Cache;
+use crate::models::{Loaded, Models};
+use crate::pool::Pool;
 use crate::settings::Settings;
 use crate::sources::Source;
-use crate::worker::Worker;
+use crate::{address, facts, fetch, storage};
+
+/// The key of the hash that a link's map must have.
+pub const MAP_HASH: &str = "map_sha256";
 
 #[derive(Clone, PartialEq)]
 pub enum State {
@@ -27,6 +33,8 @@ pub enum State {
     Done {
         seconds: f64,
     },
+    /// A result that was unpacked and not computed, with where it came from.
+    Unpacked(&'static str),
     /// The files, which need the answers to `Session::needs`.
     Asking(String),
     Refused(Vec<Check>),
@@ -36,6 +44,12 @@ pub enum State {
 #[derive(Clone, Copy)]
 pub struct Session {
     pub state: RwSignal<State>,
+    /// It fires whenever the fragment changes.
+    pub address: Trigger,
+    /// Which of the two views is shown.
+    pub recalibrating: RwSignal<bool>,
+    /// The address's model, once it has loaded.
+    pub model: RwSignal<Option<Result<Rc<Loaded>, String>>, LocalStorage>,
     pub source: RwSignal<Option<Source>, LocalStorage>,
     /// What the user has said of the source, by the names of `Given::set`.
     pub answers: RwSignal<BTreeMap<&'static str, String>>,
@@ -48,30 +62,38 @@ pub struct Session {
     /// Where the draws are made, and why.
     pub device: RwSignal<String>,
     pool: StoredValue<Rc<Pool>, LocalStorage>,
+    models: StoredValue<Rc<Models>, LocalStorage>,
+    /// The source's, so that a hosted map is fetched once.
+    blobs: StoredValue<Cache<Array>, LocalStorage>,
     run: StoredValue<Option<AbortHandle>>,
 }
 
-/// One run's draws, whichever team makes them.
-struct Job {
-    analyst: Rc<Worker>,
-    model: ModelFiles,
-    map: Arc<Observation>,
-    settings: Settings,
-    next_draw: Cell<usize>,
+pub fn is_model(file: &File) -> bool {
+    file.name().to_lowercase().ends_with(".safetensors")
+}
+
+/// What a fragment says of the map: the source and the answers.
+fn map_keys() -> Vec<&'static str> {
+    Source::KEYS.into_iter().chain([MAP_HASH]).chain(facts::names()).collect()
+}
+
+/// Tells apart the addresses that a result was made at.
+fn address_hash() -> String {
+    sha256(address::fragment().to_string().as_bytes())
 }
 
 impl Session {
-    /// Starts to load the model and the CPU's code.
+    /// Starts to load the CPU's code.
     pub fn new() -> Self {
         let pool = Rc::new(Pool::default());
         let loading = pool.clone();
-        leptos::task::spawn_local(async move {
-            // A failure is reported by the run that meets it again.
-            let Ok(settings) = Settings::from_address() else { return };
-            let _ = futures::join!(loading.analyst(), loading.model(settings.model));
-        });
+        // A failure is reported by the run that meets it again.
+        spawn_local(async move { drop(loading.analyst().await) });
         Self {
             state: RwSignal::new(State::Idle),
+            address: Trigger::new(),
+            recalibrating: RwSignal::new(false),
+            model: RwSignal::new_local(None),
             source: RwSignal::new_local(None),
             answers: RwSignal::default(),
             needs: RwSignal::default(),
@@ -80,12 +102,22 @@ impl Session {
             update: RwSignal::default(),
             device: RwSignal::default(),
             pool: StoredValue::new_local(pool),
+            models: StoredValue::new_local(Rc::new(Models::new())),
+            blobs: StoredValue::new_local(Cache::default()),
             run: StoredValue::default(),
         }
     }
 
     pub fn pool(self) -> Rc<Pool> {
         self.pool.get_value()
+    }
+
+    pub fn models(self) -> Rc<Models> {
+        self.models.get_value()
+    }
+
+    pub async fn blobs(self, source: &Source) -> Result<Rc<Array>, String> {
+        self.blobs.with_value(|blobs| blobs.get("", source.clone().blobs())).await
     }
 
     /// Ends the run, if there is one, and takes its posterior off the page.
@@ -101,16 +133,65 @@ impl Session {
         self.state.set(state);
     }
 
-    pub fn open(self, source: Source) {
+    pub fn fail(self, reason: String) {
+        self.recalibrating.set(false);
+        self.stop(State::Error(reason));
+    }
+
+    fn begin(self, stage: &'static str, run: impl Future<Output = Result<State, String>> + 'static) {
+        self.stop(State::Running(stage));
+        let (run, handle) = abortable(async move { self.state.set(run.await.unwrap_or_else(State::Error)) });
+        self.run.set_value(Some(handle));
+        spawn_local(async move { run.await.unwrap_or_default() });
+    }
+
+    fn set_source(self, source: Option<Source>) {
         self.map.set(None);
         self.answers.write().clear();
         self.needs.write().clear();
         self.choices.set(0);
-        self.source.set(Some(source));
+        self.blobs.set_value(Cache::default());
+        self.source.set(source);
+    }
+
+    /// The user's choice of map, which replaces any that the address names.
+    pub fn open(self, source: Source) {
+        address::forget(&[map_keys(), vec!["result"]].concat());
+        self.recalibrating.set(false);
+        self.set_source(Some(source));
         self.start(false);
     }
 
-    fn given(self) -> Result<Given, String> {
+    /// Files that are models, or else a map. Of a model and its base, the model is used.
+    pub fn take(self, files: Vec<File>) {
+        if !files.iter().all(is_model) {
+            return self.open(Source::Files(files));
+        }
+        spawn_local(async move {
+            let mut links = Vec::new();
+            for file in files {
+                let kept = async {
+                    (file.size() as u64 <= MAX_MODEL_BYTES).then_some(()).ok_or(ModelError::TooLarge.to_string())?;
+                    self.models()
+                        .keep(fetch::bytes(file.clone().into()).await?)
+                        .await
+                        .map_err(|error| error.to_string())
+                };
+                match kept.await {
+                    Ok((link, _)) => links.push((file.size() as u64, link)),
+                    Err(reason) => return self.fail(format!("{}: {reason}.", file.name())),
+                }
+            }
+            links.into_iter().min_by_key(|entry| entry.0).into_iter().for_each(|(_, link)| self.use_model(&link));
+        });
+    }
+
+    pub fn use_model(self, link: &ModelLink) {
+        let next = link.write(address::fragment());
+        if next == address::fragment() { self.follow(false) } else { address::go(&next) }
+    }
+
+    pub fn given(self) -> Result<Given, String> {
         let mut given = Given::default();
         for (name, text) in self.answers.read_untracked().iter().filter(|answer| !answer.1.trim().is_empty()) {
             given.set(name, text).map_err(|error| format!("The field {error}."))?;
@@ -120,108 +201,67 @@ impl Session {
 
     /// Infers from the current map. With `force` it does so even if the map fails its checks.
     pub fn start(self, force: bool) {
-        let Some(source) = self.source.get_untracked() else { return };
-        self.stop(State::Running("Reading the map"));
-        let (run, handle) =
-            abortable(async move { self.state.set(self.infer(source, force).await.unwrap_or_else(State::Error)) });
-        self.run.set_value(Some(handle));
-        leptos::task::spawn_local(async move { run.await.unwrap_or_default() });
-    }
-
-    async fn infer(self, source: Source, force: bool) -> Result<State, String> {
-        let (settings, pool) = (Settings::from_address()?, self.pool());
-        let (analyst, model, blobs) = futures::try_join!(pool.analyst(), pool.model(settings.model), source.blobs())?;
-        let started = js_sys::Date::now();
-        let open = Analysis::Open {
-            model: model.clone(),
-            files: source.names(),
-            given: self.given()?,
-            truth: source.truth(),
-            seed: settings.seed,
-            draws: settings.draws,
-        };
-        let (map, mut checks, costly) = match analyst.call(&Request::Analyst(open), &blobs).await? {
-            Opened::Map { map, checks, choices, costly } => {
-                self.choices.set(choices);
-                (map, checks, costly)
-            }
-            Opened::Missing { files, needs } => {
-                self.needs.set(needs);
-                return Ok(State::Asking(files));
-            }
-        };
-        let job = Job { analyst, model, map: Arc::from(map), settings, next_draw: Cell::new(0) };
-        self.map.set(Some(job.map.clone()));
-        checks.retain(|check| !check.passed);
-        if !checks.is_empty() && !force {
-            return Ok(State::Refused(checks));
+        if let Some(source) = self.source.get_untracked() {
+            self.load_model();
+            self.begin("Reading the map", self.infer(source, force));
         }
-
-        if !costly && job.settings.device != "gpu" {
-            self.draw_in_place(&job).await?;
-        } else if let Err(why_not) = self.draw_on_gpu(&job).await? {
-            let threads = job.settings.threads;
-            self.device.set(format!("the CPU, with {threads} worker{}{why_not}", if threads == 1 { "" } else { "s" }));
-            self.draw(&job, pool.cpu_team(threads).await?, "cpu").await?;
-        }
-        Ok(State::Done { seconds: (js_sys::Date::now() - started) / 1000.0 })
     }
 
-    async fn draw_in_place(self, job: &Job) -> Result<(), String> {
-        self.device.set("the CPU".into());
-        self.state.set(State::Running("Drawing weights"));
-        while !self.show(job.analyst.call(&Request::Analyst(Analysis::Advance), &JsValue::NULL).await?) {}
-        Ok(())
-    }
-
-    /// Returns whether the update is the last.
-    fn show(self, update: Update) -> bool {
-        let done = update.done;
-        self.update.set(Some(Arc::new(update)));
-        done
-    }
-
-    /// The inner error says why the CPU must make the draws, or the rest of them.
-    async fn draw_on_gpu(self, job: &Job) -> Result<Result<(), String>, String> {
-        let wanted = job.settings.device;
-        if wanted == "cpu" {
-            return Ok(Err(String::new()));
-        }
-        let adapter = match (find_adapter().await, wanted) {
-            (None, "gpu") => {
-                return Err("This browser offers no WebGPU adapter. In the settings, choose another device.".into());
+    /// Shows the address's model. If it can't be had and nothing else is on view, that is the page's error.
+    fn load_model(self) {
+        let named = || Settings::from_address().map(|settings| settings.model);
+        spawn_local(async move {
+            let (link, models) = (named(), self.models());
+            let model = async { models.load(link.clone()?).await }.await;
+            if link != named() {
+                return;
             }
-            (None, _) => return Ok(Err(" (this browser offers no WebGPU adapter)".into())),
-            (Some(adapter), "auto") if adapter.software => {
-                return Ok(Err(" (the WebGPU adapter is a software one)".into()));
+            if let (Err(reason), State::Idle) = (&model, self.state.get_untracked()) {
+                self.state.set(State::Error(reason.clone()));
             }
-            (Some(adapter), _) => adapter,
-        };
-        self.state.set(State::Running("Starting the GPU"));
-        self.device.set(format!(
-            "WebGPU ({}{})",
-            adapter.name,
-            if adapter.software { ", a software adapter" } else { "" }
-        ));
-        let pool = self.pool();
-        let attempt = async { self.draw(job, pool.gpu_team().await?, "gpu").await };
-        Ok(attempt.await.map_err(|reason| {
-            pool.drop_gpu();
-            format!(" (WebGPU failed: {reason})")
-        }))
+            self.model.set(Some(model));
+        });
     }
 
-    async fn draw(self, job: &Job, team: Team, device: &str) -> Result<(), String> {
-        team.prepare(&job.model, &job.map).await?;
-        self.state.set(State::Running("Drawing weights"));
-        let mut pieces = team.draw(job.settings.seed, &job.next_draw, job.settings.draws.unwrap_or(MAX_DRAWS));
-        while let Some(outputs) = pieces.next().await {
-            let push = Request::Analyst(Analysis::Push { outputs: outputs?, device: device.into() });
-            let update: Option<Update> = job.analyst.call(&push, &JsValue::NULL).await?;
-            if update.is_some_and(|update| self.show(update)) {
-                break;
+    pub async fn unpack(self, result: String, keep: bool) -> Result<Update, String> {
+        self.pool().analyst().await?.call(&Request::Analyst(Analysis::Unpack { result, keep }), &JsValue::NULL).await
+    }
+
+    fn show_link(self, result: &str, origin: &'static str) {
+        let result = result.to_owned();
+        self.set_source(None);
+        self.begin("Opening the result", async move {
+            self.update.set(Some(Arc::new(self.unpack(result, true).await?)));
+            Ok(State::Unpacked(origin))
+        });
+    }
+
+    /// Keeps a finished result's fragment for a reload.
+    pub fn remember(self, link: &str) {
+        storage::remember("result", &Fragment::parse(link).and("at", &address_hash()).to_string());
+    }
+
+    /// Does what the address says. On `arriving` at one that names nothing, it shows the last result made there.
+    pub fn follow(self, arriving: bool) {
+        let (fragment, last) = (address::fragment(), Fragment::parse(&storage::recall("result").unwrap_or_default()));
+        let last = last.get("result").filter(|_| arriving && last.get("at") == Some(&address_hash()));
+        self.address.notify();
+        match (fragment.all("result").next_back(), Source::read(&fragment), last) {
+            (Some(result), ..) => self.show_link(result, "From a link. It was computed on the sender's device."),
+            (_, Err(reason), _) => self.fail(reason),
+            (_, Ok(Some(source)), _) => {
+                if self.source.get_untracked().as_ref() != Some(&source) {
+                    self.set_source(Some(source));
+                }
+                self.answers
+                    .write()
+                    .extend(facts::names().filter_map(|name| Some((name, fragment.get(name)?.to_owned()))));
+                self.start(false);
             }
+            (.., Some(result)) => self.show_link(result, "Your last result. For its samples, choose the map again."),
+            _ if self.source.read_untracked().is_some() => self.start(false),
+            _ => self.stop(State::Idle),
         }
-        Ok(())
+        self.load_model();
     }
 }

@@ -3,40 +3,31 @@
 use std::ops::RangeInclusive;
 
 use leptos::prelude::*;
+use reionflow::link::ModelLink;
+use reionflow::model::Release;
 use reionflow::posterior::MAX_DRAWS;
-use web_sys::UrlSearchParams;
 
-use crate::pool::MODELS;
+use crate::address::{fragment, go};
+use crate::session::Session;
 
 const DEVICES: [(&str, &str); 3] = [("auto", "Automatic"), ("cpu", "CPU"), ("gpu", "WebGPU")];
 const MAX_THREADS: u64 = 16;
 
 pub struct Settings {
-    pub model: (&'static str, Option<&'static str>),
+    pub model: ModelLink,
     pub device: &'static str,
     pub seed: u64,
     pub draws: Option<usize>,
     pub threads: usize,
 }
 
-fn fragment() -> UrlSearchParams {
-    let hash = window().location().hash().unwrap_or_default();
-    UrlSearchParams::new_with_str(hash.trim_start_matches('#')).expect("any string parses")
-}
-
-/// Keys can be appended to a link, so the last of a name counts.
 fn value(key: &str) -> Option<String> {
-    fragment().get_all(key).pop().as_string().filter(|text| !text.is_empty())
+    fragment().get(key).map(Into::into)
 }
 
 fn set(key: &str, value: &str) {
-    let fragment = fragment();
-    if value.is_empty() {
-        fragment.delete(key)
-    } else {
-        fragment.set(key, value)
-    }
-    let _ = window().location().set_hash(&String::from(fragment.to_string()));
+    let replaced: &[&str] = if key == "model" { &ModelLink::KEYS } else { &[key] };
+    go(&fragment().without(replaced).and(key, value));
 }
 
 fn number(key: &str, range: RangeInclusive<u64>) -> Result<Option<u64>, String> {
@@ -53,23 +44,18 @@ fn number(key: &str, range: RangeInclusive<u64>) -> Result<Option<u64>, String> 
     value(key).map(parse).transpose()
 }
 
-/// The entry of `choices` that the fragment names. The first is the default.
-fn choice<T: Copy>(key: &str, choices: &[(&'static str, T)]) -> Result<(&'static str, T), String> {
-    let Some(name) = value(key).filter(|name| name != "auto") else { return Ok(choices[0]) };
-    let names: Vec<&str> = choices.iter().map(|choice| choice.0).collect();
-    choices
-        .iter()
-        .copied()
-        .find(|choice| choice.0 == name)
-        .ok_or_else(|| format!("The setting {key} is “{name}”; it must be one of {}.", names.join(", ")))
+fn device() -> Result<&'static str, String> {
+    let name = value("device").unwrap_or("auto".into());
+    let found = DEVICES.into_iter().find(|device| device.0 == name).map(|device| device.0);
+    found.ok_or_else(|| format!("The setting device is “{name}”; it must be one of auto, cpu, gpu."))
 }
 
 impl Settings {
     pub fn from_address() -> Result<Self, String> {
         let cores = (window().navigator().hardware_concurrency() as u64).clamp(1, MAX_THREADS);
         Ok(Self {
-            model: choice("model", &MODELS)?,
-            device: choice("device", &DEVICES)?.0,
+            model: ModelLink::read(&fragment()).map_err(|error| format!("The model can't be opened: {error}."))?,
+            device: device()?,
             seed: number("seed", 0..=u64::MAX)?.unwrap_or(0),
             draws: number("draws", 1..=MAX_DRAWS as u64)?.map(|draws| draws as usize),
             threads: number("threads", 1..=MAX_THREADS)?.unwrap_or(cores) as usize,
@@ -77,21 +63,44 @@ impl Settings {
     }
 }
 
-/// `address` fires whenever the fragment changes.
+/// The shipped models, the user's, and the one of the link if it is neither.
+fn model_options(session: Session) -> impl IntoView {
+    let current =
+        session.model.get().and_then(Result::ok).map(|model| (model.sha256.clone(), model.header.name.clone()));
+    let shipped = Release::offered().map(|each| (each.name.to_owned(), each.sha256.to_owned(), each.name.to_owned()));
+    let saved = session.models().saved.get().into_iter().map(|each| {
+        (format!("sha256:{}", each.sha256), each.sha256.clone(), format!("{} (yours, {:.6})", each.name, each.sha256))
+    });
+    let options: Vec<_> = shipped.chain(saved).collect();
+    let chosen = options.iter().position(|option| current.as_ref().is_some_and(|model| model.0 == option.1));
+    let other = chosen.is_none().then(|| {
+        let text = current.map_or("—".into(), |model| format!("{} (from the link)", model.1));
+        view! { <option disabled prop:selected=true>{text}</option> }
+    });
+    let options = options.into_iter().enumerate().map(
+        |(index, (value, _, text))| view! { <option value=value prop:selected=chosen == Some(index)>{text}</option> },
+    );
+    view! { {options.collect_view()} {other} }
+}
+
 #[component]
-pub fn SettingsPanel(address: Trigger) -> impl IntoView {
+pub fn ModelMenu(session: Session) -> impl IntoView {
+    view! {
+        <label>"Model"
+            <select on:change=move |event| set("model", &event_target_value(&event))>{move || model_options(session)}</select>
+        </label>
+    }
+}
+
+#[component]
+pub fn SettingsPanel(session: Session) -> impl IntoView {
     let current = move |key: &str| {
-        address.track();
+        session.address.track();
         value(key)
     };
-    let menu = move |key: &'static str, label: &'static str, choices: Vec<(&'static str, &'static str)>| {
-        let options = choices.into_iter().enumerate().map(move |(index, (name, text))| {
-            let selected =
-                move || current(key).filter(|chosen| chosen != "auto").map_or(index == 0, |chosen| chosen == name);
-            view! { <option value=name prop:selected=selected>{text}</option> }
-        });
-        view! { <label>{label} <select on:change=move |event| set(key, &event_target_value(&event))>{options.collect_view()}</select></label> }
-    };
+    let devices = DEVICES.map(|(name, text)| {
+        view! { <option value=name prop:selected=move || current("device").as_deref().unwrap_or("auto") == name>{text}</option> }
+    });
     let field = move |key: &'static str, label: &'static str, hint: &'static str| {
         view! {
             <label>
@@ -105,8 +114,8 @@ pub fn SettingsPanel(address: Trigger) -> impl IntoView {
         <details class="card settings">
             <summary>"Settings"</summary>
             <div class="fields">
-                {menu("model", "Model", MODELS.map(|(name, _)| (name, name)).into())}
-                {menu("device", "Device", DEVICES.into())}
+                <ModelMenu session />
+                <label>"Device" <select on:change=move |event| set("device", &event_target_value(&event))>{devices}</select></label>
                 {field("draws", "Weight draws", "until settled")}
                 {field("seed", "Seed", "0")}
             </div>

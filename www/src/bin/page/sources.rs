@@ -1,11 +1,18 @@
-//! Where a map comes from: the user's files, or an example.
+//! Where a map comes from: the user's files, an example, or addresses in a link.
 
 use js_sys::Array;
 use leptos::prelude::*;
-use web_sys::{Blob, File, FileList, HtmlInputElement};
+use reionflow::link::{Fragment, check_address};
+use reionflow::observation::MAX_FILES;
+use reionflow::parameters::Parameter;
+use web_sys::{Blob, File};
 
+use crate::drops::chosen;
+use crate::fetch::{self, Failure};
 use crate::session::Session;
-use crate::worker::fetch;
+
+/// For all the files of a hosted map together.
+const MAX_HOSTED_BYTES: u64 = 4 << 30;
 
 #[derive(PartialEq)]
 pub struct Example {
@@ -40,19 +47,42 @@ static EXAMPLES: [Example; 3] = [
 pub enum Source {
     Files(Vec<File>),
     Example(&'static Example),
+    Hosted(Vec<String>),
 }
 
 impl Source {
-    /// Nothing, if the list is empty.
-    pub fn from_files(files: Option<FileList>) -> Option<Self> {
-        let files = files.filter(|files| files.length() > 0)?;
-        Some(Self::Files((0..files.length()).filter_map(|i| files.get(i)).collect()))
+    pub const KEYS: [&str; 2] = ["example", "map"];
+
+    /// The one that a fragment names, if it does.
+    pub fn read(fragment: &Fragment) -> Result<Option<Self>, String> {
+        if let Some(name) = fragment.get("example") {
+            let found = EXAMPLES.iter().find(|example| example.file.strip_suffix(".npy") == Some(name));
+            return found
+                .map(|example| Some(Self::Example(example)))
+                .ok_or_else(|| format!("There is no example “{name:.100}”. Is the link cut short?"));
+        }
+        let addresses = fragment.all("map").take(MAX_FILES + 1).map(check_address).collect::<Result<Vec<_>, _>>();
+        let addresses = addresses.map_err(|error| format!("The map can't be fetched: {error}."))?;
+        Ok((!addresses.is_empty()).then_some(Self::Hosted(addresses)))
+    }
+
+    /// A fragment that names it, unless it is on this device alone.
+    pub fn fragment(&self) -> Option<Fragment> {
+        match self {
+            Self::Files(_) => None,
+            Self::Example(example) => Some(Fragment::default().and("example", example.file.trim_end_matches(".npy"))),
+            Self::Hosted(addresses) => {
+                Some(addresses.iter().fold(Fragment::default(), |all, address| all.and("map", address)))
+            }
+        }
     }
 
     pub fn names(&self) -> Vec<String> {
+        let last_part = |address: &String| address.split(['?', '#']).next()?.rsplit('/').next().map(String::from);
         match self {
             Self::Files(files) => files.iter().map(File::name).collect(),
             Self::Example(example) => vec![example.file.into()],
+            Self::Hosted(addresses) => addresses.iter().filter_map(last_part).collect(),
         }
     }
 
@@ -63,35 +93,41 @@ impl Source {
         }
     }
 
-    pub fn truth(&self) -> Option<Vec<f64>> {
-        match self {
-            Self::Files(_) => None,
-            Self::Example(example) => Some(example.truth.into()),
-        }
+    pub fn truth(&self) -> Vec<(String, f64)> {
+        let Self::Example(example) = self else { return Vec::new() };
+        Parameter::of_the_paper().into_iter().map(|each| each.name).zip(example.truth).collect()
     }
 
     /// A blob for each of `names`.
-    pub async fn blobs(&self) -> Result<Array, String> {
+    pub async fn blobs(self) -> Result<Array, String> {
         Ok(match self {
             Self::Files(files) => files.iter().collect(),
-            Self::Example(example) => {
-                let bytes = fetch(&format!("examples/{}", example.file)).await?;
-                Array::of1(&Blob::from(gloo::file::Blob::new(bytes.as_slice())))
+            Self::Example(example) => Array::of1(&*own_example(example.file).await?),
+            Self::Hosted(addresses) => {
+                let (blobs, mut room) = (Array::new(), MAX_HOSTED_BYTES);
+                for address in addresses {
+                    let blob = fetch::hosted(&address, room).await.map_err(|failure| match failure {
+                        Failure::TooLarge => {
+                            format!("The map at {address} is over 4 GiB. Download it, and drop it on this page.")
+                        }
+                        Failure::Other(reason) => format!("The map at {address} can't be fetched: {reason}."),
+                    })?;
+                    room -= blob.size() as u64;
+                    blobs.push(&blob);
+                }
+                blobs
             }
         })
     }
 }
 
+pub async fn own_example(file: &str) -> Result<Blob, String> {
+    Ok(gloo::file::Blob::new(fetch::own(&fetch::data(&format!("examples/{file}"))).await?.as_slice()).into())
+}
+
 #[component]
 pub fn Sources(session: Session) -> impl IntoView {
-    let chosen = move |event| {
-        let input: HtmlInputElement = event_target(&event);
-        if let Some(source) = Source::from_files(input.files()) {
-            session.open(source);
-        }
-        // So that the same file can be chosen again.
-        input.set_value("");
-    };
+    let chosen = move |event| session.take(chosen(&event).into_iter().map(|file| file.1).collect());
     let examples = EXAMPLES.iter().map(|example| {
         let current = move || (session.source.get() == Some(Source::Example(example))).to_string();
         view! {

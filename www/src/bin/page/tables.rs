@@ -5,7 +5,12 @@ use reionflow::posterior::Report;
 use reionflow_www::messages::{History, Row, Update};
 
 /// Each line is a label and its cells.
-fn labelled(id: &'static str, title: &'static str, headings: Vec<String>, lines: Vec<(String, AnyView)>) -> AnyView {
+pub fn labelled(
+    id: &'static str,
+    title: &'static str,
+    headings: Vec<String>,
+    lines: Vec<(String, AnyView)>,
+) -> AnyView {
     let headings = headings.into_iter().map(|heading| view! { <th scope="col">{heading}</th> }).collect_view();
     let lines =
         lines.into_iter().map(|(label, cells)| view! { <tr><th scope="row">{label}</th>{cells}</tr> }).collect_view();
@@ -29,7 +34,7 @@ fn table(
     labelled(id, title, headings, rows.iter().map(|row| (row.label.clone(), cells(row))).collect())
 }
 
-fn plain<'a>(cells: impl IntoIterator<Item = &'a String>) -> AnyView {
+pub fn plain<'a>(cells: impl IntoIterator<Item = &'a String>) -> AnyView {
     cells.into_iter().map(|cell| view! { <td>{cell.clone()}</td> }).collect_view().into_any()
 }
 
@@ -46,23 +51,27 @@ pub fn tables(Update { rows, .. }: &Update) -> AnyView {
     let intervals = table("intervals", "Shortest credible intervals", headings, rows, |row| {
         plain(row.cells.iter().chain(&row.truth))
     });
-    let correlation =
-        table("correlation", "Correlation", rows.iter().map(|row| row.label.clone()).collect(), rows, |row| {
+    let correlation = table(
+        "correlation",
+        "Correlation",
+        rows.iter().map(|row| row.label.clone()).collect(),
+        rows,
+        |row| {
             let cell = |value: &f64| {
                 let tint = format!(
-                    "background: rgb({} / {:.2})",
+                    "rgb({} / {:.2})",
                     if *value < 0.0 { "226 124 48" } else { "58 124 189" },
                     0.5 * value.abs()
                 );
-                view! { <td style=tint>{format!("{value:.2}").replace("-0.00", "0.00").replace('-', "−")}</td> }
+                view! { <td style:background=tint>{format!("{value:.2}").replace("-0.00", "0.00").replace('-', "−")}</td> }
             };
             row.correlations.iter().map(cell).collect_view().into_any()
-        });
+        },
+    );
     let headings = ["aleatoric σ", "epistemic σ", "epistemic variance"].map(String::from).into();
     let parts = table("parts", "Where the uncertainty comes from", headings, rows, |row| {
         let share = format!("{:.1}%", 100.0 * row.epistemic_share);
-        view! { {plain(&row.parts)} <td class="share" style=format!("--share: {share}")>{share.clone()}</td> }
-            .into_any()
+        view! { {plain(&row.parts)} <td class="share" style=("--share", share.clone())>{share.clone()}</td> }.into_any()
     });
     view! {
         {intervals}

@@ -13,21 +13,7 @@ use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{ErrorEvent, MessageEvent};
 
-/// Trunk leaves these files' names unhashed, so the release keeps stale copies out of the cache.
-fn address(path: &str) -> String {
-    format!("{path}?v={}", env!("CARGO_PKG_VERSION"))
-}
-
-/// A file of the site.
-pub async fn fetch(path: &str) -> Result<Vec<u8>, String> {
-    let failed = |reason: String| format!("Couldn't load {path} ({reason}). Check the connection, and try again.");
-    let response =
-        gloo::net::http::Request::get(&address(path)).send().await.map_err(|error| failed(error.to_string()))?;
-    if !response.ok() {
-        return Err(failed(format!("HTTP {}", response.status())));
-    }
-    response.binary().await.map_err(|error| failed(error.to_string()))
-}
+use crate::fetch::{code, own};
 
 fn describe(error: JsValue) -> String {
     js_sys::Error::from(error).to_string().into()
@@ -41,7 +27,7 @@ pub struct Program {
 
 impl Program {
     pub async fn load(name: &'static str) -> Result<Self, String> {
-        let bytes = Uint8Array::from(fetch(&format!("{name}_bg.wasm")).await?.as_slice());
+        let bytes = Uint8Array::from(own(&code(&format!("{name}_bg.wasm"))).await?.as_slice());
         Ok(Self { name, module: JsFuture::from(WebAssembly::compile(&bytes)).await.map_err(describe)? })
     }
 }
@@ -61,10 +47,8 @@ pub struct Worker {
 
 impl Worker {
     pub fn start(program: &Program) -> Result<Self, String> {
-        let thread = web_sys::Worker::new(&address("worker.js")).map_err(describe)?;
-        thread
-            .post_message(&Array::of2(&address(&format!("{}.js", program.name)).into(), &program.module))
-            .map_err(describe)?;
+        let thread = web_sys::Worker::new(&code("worker.js")).map_err(describe)?;
+        thread.post_message(&Array::of2(&format!("{}.js", program.name).into(), &program.module)).map_err(describe)?;
         let mailbox = Rc::<RefCell<Mailbox>>::default();
         let (replies, crashes) = (mailbox.clone(), mailbox.clone());
         let on_reply = EventListener::new(&thread, "message", move |event| {

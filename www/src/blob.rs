@@ -1,18 +1,18 @@
 use std::io::{self, Read, Seek, SeekFrom};
 
 use js_sys::Uint8Array;
+use reionflow::formats::Source;
+use wasm_bindgen::JsValue;
 use web_sys::{Blob, FileReaderSync};
 
 /// Reads a user's file by byte range, so that its size doesn't matter.
-pub struct BlobReader {
+struct BlobReader {
     blob: Blob,
     position: u64,
 }
 
-impl BlobReader {
-    pub fn new(blob: Blob) -> Self {
-        Self { blob, position: 0 }
-    }
+pub fn source(blob: JsValue) -> io::Result<Source> {
+    Source::new(BlobReader { blob: blob.into(), position: 0 })
 }
 
 impl Read for BlobReader {

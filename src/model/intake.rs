@@ -1,0 +1,65 @@
+//! Reading a map's files for one model.
+
+use super::Header;
+use crate::formats::Source;
+use crate::observation::{Cause, Given, Observation, ReadError, Reading, Window};
+use crate::parameters::Parameter;
+
+/// How far a file's value may lie from a frozen one, as a share of it.
+const ROUNDING: f64 = 2e-3;
+
+impl Header {
+    pub fn window(&self) -> Window {
+        let (cells, redshifts) = (self.input.cells, &self.input.redshifts);
+        match &self.domain.geometry {
+            Some(any) => Window { cells: any.cells[1], slices: any.slices[1], redshifts: any.redshifts },
+            None => {
+                Window { cells, slices: redshifts.len(), redshifts: [redshifts[0], redshifts[redshifts.len() - 1]] }
+            }
+        }
+    }
+
+    /// The files as they are. `parameters` are those of the truth.
+    pub fn read_plainly(
+        &self,
+        files: Vec<(String, Source)>,
+        given: &Given,
+        parameters: &[Parameter],
+    ) -> Result<Reading, ReadError> {
+        let read = |given: &Given| Reading::new(files.clone(), given, &self.window(), parameters);
+        read(given).or_else(|error| match (&error.cause, files.as_slice()) {
+            // A bare stack with the shape of the model's own layout is taken to have that layout.
+            (Cause::Missing(_), [(_, only)]) if Observation::from_npy(only.clone(), &self.input).is_ok() => {
+                let redshifts = if given.redshifts.is_empty() { &self.input.redshifts } else { &given.redshifts };
+                let cell_mpc = given.cell_mpc.or(Some(self.input.cell_mpc));
+                let mut reading =
+                    read(&Given { redshifts: redshifts.clone(), cell_mpc, ..given.clone() }).or(Err(error))?;
+                reading
+                    .observation
+                    .assumed
+                    .push("the model's own redshifts and cell size, where none were given".into());
+                Ok(reading)
+            }
+            _ => Err(error),
+        })
+    }
+
+    /// The map as the model should see it, with the checks of its files.
+    pub fn read(&self, files: Vec<(String, Source)>, given: &Given) -> Result<Reading, ReadError> {
+        let loosened = |frozen: &Parameter| {
+            let [value, _] = frozen.prior;
+            Parameter { prior: [-1.0, 1.0].map(|sign| value + sign * ROUNDING * value.abs()), ..frozen.clone() }
+        };
+        let parameters: Vec<Parameter> =
+            self.parameters.iter().cloned().chain(self.assumed.iter().map(loosened)).collect();
+        let mut reading = self.read_plainly(files, given, &parameters)?;
+        reading.truth.iter_mut().for_each(|truth| truth.truncate(self.parameters.len()));
+        self.domain.habits.review(&mut reading.checks, reading.departures.as_deref());
+        let map = &mut reading.observation;
+        map.stated = self.domain.tell(&map.stated);
+        let frozen =
+            |each: &Parameter| format!("{} = {}, as in the model's recalibration", each.name, each.prior[0] as f32);
+        map.assumed.extend(self.assumed.iter().map(frozen));
+        Ok(reading)
+    }
+}

@@ -1,0 +1,65 @@
+//! The NLL against the round of training.
+
+use plotters::coord::Shift;
+use plotters::prelude::*;
+use plotters::style::text_anchor::HPos;
+
+use super::pen::{Drawn, INK, Panel, Pen, SERIES, ticks};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct LossPlot {
+    /// The held-out NLL of the model that training starts from.
+    pub original: f64,
+    /// For each round, the NLL of the fitted maps and of the held-out ones.
+    pub rounds: Vec<[f64; 2]>,
+}
+
+impl LossPlot {
+    /// The figure's height over its width.
+    pub const ASPECT: f64 = 0.42;
+
+    /// Fills an `area` that is `width` points wide. `font_gain` undoes a backend's own scaling of text.
+    pub fn draw<B: DrawingBackend>(&self, area: &DrawingArea<B, Shift>, width: f64, font_gain: f64) -> Drawn<B> {
+        let pen = &Pen::new(area, width, font_gain);
+        let values = || self.rounds.iter().flatten().copied().chain([self.original]).filter(|value| value.abs() < 1e30);
+        // A bad start would flatten the rest, so the axis ends a few nats up.
+        let low = values().reduce(f64::min).unwrap_or(0.0);
+        let span = (values().fold(low, f64::max) - low).clamp(0.2, 6.0);
+        let (font, x, y) = (pen.font, [1.0, self.rounds.len().max(12) as f64], [low - 0.1 * span, low + 1.1 * span]);
+        let panel = &Panel {
+            left: 4.6 * font,
+            top: 2.2 * font,
+            size: [width - 5.6 * font, width * Self::ASPECT - 5.6 * font],
+            x,
+            y,
+        };
+        area.fill(&WHITE)?;
+        let off_scale = self.original > y[1];
+        if !off_scale {
+            pen.dashes(x.map(|x| panel.at([x, self.original])))?;
+        }
+        let entry = |index: usize| (panel.left + 8.5 * font * index as f64, font);
+        for (index, name) in ["fitted", "held out"].into_iter().enumerate() {
+            let points = self.rounds.iter().zip(1..).map(|(round, number)| [f64::from(number), round[index]]);
+            pen.line(points.filter(|point| point[1].is_finite()).map(|point| panel.at(point)), SERIES[1 - index], 1.8)?;
+            pen.swatch(entry(index), SERIES[1 - index])?;
+            pen.legend_label(name, entry(index))?;
+        }
+        pen.dashes([entry(2), (entry(2).0 + 2.0 * font, font)])?;
+        pen.legend_label(&format!("original, {:.2}{}", self.original, if off_scale { " ↑" } else { "" }), entry(2))?;
+        ticks(x, -0.001, 6)
+            .iter()
+            .try_for_each(|(value, label)| pen.tick_across(panel.at([*value, y[0]]), Some(label)))?;
+        ticks(y, 0.02, 5).iter().try_for_each(|(value, label)| pen.tick_down(panel.at([x[0], *value]), Some(label)))?;
+        pen.frame(panel)?;
+        pen.text(
+            "round",
+            (panel.left + panel.size[0] / 2.0, panel.top + panel.size[1] + 2.4 * font),
+            HPos::Center,
+            1.1,
+            INK,
+            true,
+        )?;
+        pen.text("NLL", (font, panel.top + panel.size[1] / 2.0), HPos::Center, 1.1, INK, false)
+    }
+}

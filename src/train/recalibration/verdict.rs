@@ -1,0 +1,123 @@
+//! What came of a recalibration.
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::lessons::free_values;
+use super::plan::Plan;
+use super::stem::{Example, Kind, count_boxes};
+use crate::diagnostics::{Evaluation, Outcome};
+use crate::formats::labels::Label;
+use crate::model::{Card, Model};
+use crate::plot::Corner;
+use crate::posterior::Inference;
+
+/// At most so many held-out maps are sampled for the coverage.
+const SCORED_MAPS: usize = 500;
+
+/// A model's scores on the held-out boxes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Scores {
+    /// Of the mixture, in the paper's units.
+    pub nll: f64,
+    /// For each free parameter, how often the 68.3% and the 95.5% interval hold the label.
+    pub coverage: Vec<[f64; 2]>,
+}
+
+pub struct Verdict {
+    /// If it didn't help, this gives the original's posterior.
+    pub model: Model,
+    pub helped: bool,
+    /// Whether the original refused the set's kind of map, which `model` accepts.
+    pub checks_refitted: bool,
+    pub before: Scores,
+    pub after: Scores,
+    /// The symbols of the parameters that the scores are of.
+    pub labels: Vec<String>,
+    /// The held-out maps and boxes.
+    pub held_out: [usize; 2],
+    /// One held-out map's file, and its posterior before and after.
+    pub sample: (String, [Corner; 2]),
+    /// The maps that failed a check, each with the reason.
+    pub left_out: Vec<String>,
+    seed: u64,
+}
+
+impl Verdict {
+    /// Whether the held-out maps gain by more than their boxes' scatter allows. No one map can decide that.
+    pub(super) fn gains(examples: &[Example], before: &[f64], after: &[f64]) -> bool {
+        let mut gains = before.iter().zip(after).map(|(before, after)| (before - after).clamp(-4.0, 4.0));
+        let boxes = examples.chunk_by(|a, b| a.label.box_index == b.label.box_index);
+        let boxes: Vec<(f64, f64)> =
+            boxes.map(|maps| (gains.by_ref().take(maps.len()).sum(), maps.len() as f64)).collect();
+        let (total, count) = (boxes.iter().map(|each| each.0).sum::<f64>(), boxes.len() as f64);
+        let scatter: f64 = boxes.iter().map(|(sum, maps)| (sum - maps * total / examples.len() as f64).powi(2)).sum();
+        total > 1.5 * (scatter * count / (count - 1.0)).sqrt()
+    }
+
+    pub(super) fn new(
+        plan: &Plan,
+        model: Model,
+        candidate: &Model,
+        held_out: &[Example],
+        nll: [f64; 2],
+        helped: bool,
+        kind: Kind,
+    ) -> Self {
+        let (models, seed) = ([&plan.before(), candidate], plan.choices.seed);
+        let infer = |model: &Model, Example { label, map }: &Example| {
+            let mut inference = Inference::new(model, seed, Some(plan.draws));
+            inference.push(&map.rows);
+            (inference, Label { values: free_values(model, &plan.model, &label.values), ..label.clone() })
+        };
+        let [before, after] = [0, 1].map(|i| {
+            let some =
+                held_out.par_iter().step_by(held_out.len().div_ceil(SCORED_MAPS)).map(|each| infer(models[i], each));
+            let outcomes: Vec<Outcome> =
+                some.map(|(inference, label)| Outcome::new(&inference, &label, false)).collect();
+            let coverage = Evaluation::new(&outcomes, &models[i].header.parameters, seed).figures.coverage;
+            Scores {
+                nll: nll[i],
+                coverage: (0..models[i].dimension()).map(|j| [coverage[0][j], coverage[1][j]]).collect(),
+            }
+        });
+        let corners = models
+            .map(|model| infer(model, &held_out[0]))
+            .map(|(inference, label)| Corner::new(&inference, Some(&label.values), None));
+        Self {
+            model,
+            helped,
+            checks_refitted: kind.refused,
+            before,
+            after,
+            labels: candidate.header.parameters.iter().map(|each| each.label.clone()).collect(),
+            held_out: [held_out.len(), count_boxes(held_out)],
+            sample: (held_out[0].label.file.clone(), corners),
+            left_out: kind.left_out,
+            seed,
+        }
+    }
+
+    /// What happened, in a sentence or two.
+    pub fn summary(&self) -> String {
+        let ([maps, boxes], [before, after]) = (self.held_out, [self.before.nll, self.after.nll]);
+        let change = format!("on {maps} held-out maps of {boxes} boxes, the NLL went from {before:.2} to {after:.2}");
+        match (self.helped, self.checks_refitted) {
+            (true, _) => format!("Recalibration helped: {change}."),
+            (false, false) => format!("Recalibration didn't clearly help, so the original is kept: {change}."),
+            (false, true) => format!(
+                "Recalibration didn't clearly help, so the original posterior is kept: {change}. The checks now accept this kind of map."
+            ),
+        }
+    }
+
+    /// Names the model, and fills in its card. `data` is the set's description.
+    pub fn sign(&mut self, name: &str, command: String, data: serde_json::Value) {
+        let round = |value: f64| (value * 1e3).round() / 1e3;
+        let scores = serde_json::json!({
+            "helped": self.helped,
+            "held_out_nll_mixture": {"before": round(self.before.nll), "after": round(self.after.nll)},
+        });
+        self.model.sign(name, Card { command, seed: self.seed, data, scores });
+    }
+}

@@ -1,0 +1,249 @@
+//! A user's labelled set: maps with a labels table, or 21cmFAST's files, which carry their labels.
+
+use std::collections::HashMap;
+use std::io::{Read, Seek};
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::Dataset;
+use crate::formats::labels::{self, Label, LabelsError, count_boxes};
+use crate::formats::npy::{Npy, NpyError};
+use crate::formats::{FileError, Shelf, Source};
+use crate::model::Header;
+use crate::observation::{Cause, Given, Layout, Observation, ObservationError, ReadError, Reading, Run};
+use crate::parameters::Parameter;
+use crate::simulate::{Boxes, RECORD, Record};
+
+const MAX_TEXT_BYTES: u64 = 1 << 30;
+/// A run of 21cmFAST gives several slices, until the set has about this many maps.
+const ENOUGH_MAPS: usize = 600;
+const SLICES_PER_RUN: usize = 8;
+
+#[derive(Debug, thiserror::Error)]
+pub enum SuiteError {
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    #[error("{0}: {1}")]
+    Labels(String, LabelsError),
+    #[error("{0} can't be read as UTF-8 text of under 1 GiB ({1}); save it as “CSV UTF-8”")]
+    Text(String, String),
+    #[error("{0}: {1}")]
+    Record(String, serde_json::Error),
+    #[error("there is no labels.csv, and no file of 21cmFAST's that carries its own labels")]
+    NoLabels,
+    #[error("{0} and {1} could both be the labels table; give one set, with its table named labels.csv")]
+    TwoTables(String, String),
+    #[error("{table} lists {file}, which is missing{}", if *.more > 0 { format!(", as are {} more", .more) } else { String::new() })]
+    Missing { table: String, file: String, more: usize },
+    #[error("{0}: its header has no {1}; add a labels.csv")]
+    Unlabelled(String, String),
+    #[error("the set has another grid or other redshifts than the model takes")]
+    Grid,
+    #[error("the model was trained on these boxes; simulate a set with another --seed")]
+    Seen,
+}
+
+pub struct Suite {
+    pub labels: Vec<Label>,
+    shelf: Shelf,
+    record: Option<Record>,
+    model: Option<Header>,
+    parameters: Vec<Parameter>,
+    layout: Layout,
+}
+
+fn has_ending(name: &str, endings: &[&str]) -> bool {
+    name.rsplit_once('.').is_some_and(|(_, ending)| endings.iter().any(|each| ending.eq_ignore_ascii_case(each)))
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+fn open(shelf: &Shelf, name: &str) -> Result<Source, ReadError> {
+    shelf.open(name).map_err(|error| ReadError { file: name.into(), cause: FileError::Io(error).into() })
+}
+
+fn text(shelf: &Shelf, name: &str) -> Result<String, SuiteError> {
+    let mut file = open(shelf, name)?.take(MAX_TEXT_BYTES);
+    let text = std::io::read_to_string(&mut file).map_err(|error| SuiteError::Text(name.into(), error.to_string()))?;
+    if file.limit() > 0 { Ok(text) } else { Err(SuiteError::Text(name.into(), "it is larger".into())) }
+}
+
+/// The shallowest `labels.csv`, or else the shallowest table of any name.
+fn find_table(shelf: &Shelf) -> Result<Option<&String>, SuiteError> {
+    let rank = |name: &String| {
+        let own = file_name(name).to_lowercase();
+        let kinds = [
+            own == "labels.csv",
+            own.starts_with("labels.") && has_ending(name, &["tsv", "txt", "dat"]),
+            has_ending(name, &["csv", "tsv"]),
+        ];
+        Some((kinds.iter().position(|&is| is)?, name.matches('/').count()))
+    };
+    let best = shelf.names().iter().filter_map(rank).min();
+    match shelf.names().iter().filter(|name| best.is_some() && rank(name) == best).collect::<Vec<_>>()[..] {
+        [first, second, ..] => Err(SuiteError::TwoTables(first.clone(), second.clone())),
+        ref found => Ok(found.first().copied()),
+    }
+}
+
+/// Turns each label's `file` into names on the shelf. It may be a folder of one observation's files.
+fn locate(labels: &mut [Label], shelf: &Shelf, table: &str) -> Result<(), SuiteError> {
+    let (folder, mut missing) = (&table[..table.len() - file_name(table).len()], IndexSet::new());
+    let path = |label: &Label| {
+        format!("{folder}{}", label.file.replace('\\', "/").trim_start_matches("./").trim_end_matches('/'))
+    };
+    let paths: IndexSet<String> = labels.iter().map(path).collect();
+    let mut namesakes: HashMap<&str, usize> = HashMap::new();
+    paths.iter().for_each(|path| *namesakes.entry(file_name(path)).or_default() += 1);
+    for label in labels {
+        let path = path(label);
+        let beside = format!("{folder}{}", file_name(&path));
+        if let [first, others @ ..] = shelf.starting_with(&format!("{path}/")) {
+            (label.file, label.others) = (first.clone(), others.into());
+        } else if shelf.has(&path) || shelf.open(&path).is_ok() {
+            label.file = path;
+        } else if shelf.has(&beside) && namesakes[file_name(&path)] == 1 {
+            // The table's paths are those of the machine that wrote it.
+            label.file = beside;
+        } else {
+            missing.insert(label.file.clone());
+        }
+    }
+    missing.first().map_or(Ok(()), |file| {
+        Err(SuiteError::Missing { table: table.into(), file: file.clone(), more: missing.len() - 1 })
+    })
+}
+
+/// A map whose label gives its redshifts has its own size too.
+fn read_bare(mut file: Source, given: &Given, usual: &Layout) -> Result<Observation, ObservationError> {
+    let mut layout = Layout { cell_mpc: given.cell_mpc.unwrap_or(usual.cell_mpc), ..usual.clone() };
+    if !given.redshifts.is_empty() {
+        let shape = Npy::open(&mut file)?.shape;
+        let twice = |side: &&usize| **side > 1 && shape.iter().filter(|other| other == side).count() > 1;
+        layout.cells = shape.iter().find(twice).copied().unwrap_or(usual.cells);
+        layout.redshifts = given.redshifts.clone();
+        file.rewind().map_err(NpyError::Io)?;
+    }
+    Ok(Observation { stated: given.stated, ..Observation::from_npy(file, &layout)? })
+}
+
+impl Suite {
+    /// Opens it for `model`, or for a new model of the prior that its maps were simulated from, or else of the
+    /// paper's. A parameter in `fixed` has that value if the table has no column for it.
+    pub fn open(shelf: Shelf, model: Option<&Header>, fixed: &[(String, f64)]) -> Result<Self, SuiteError> {
+        let table = find_table(&shelf)?.cloned();
+        let record = table.as_ref().map(|table| table[..table.len() - file_name(table).len()].to_owned() + RECORD);
+        let parse =
+            |name: String| serde_json::from_str(&text(&shelf, &name)?).map_err(|error| SuiteError::Record(name, error));
+        let record: Option<Record> = record.filter(|name| shelf.has(name)).map(parse).transpose()?;
+        let (prior, simulated) = match record.as_ref().map(|record| &record.boxes) {
+            Some(Boxes::Varied { .. }) => (Parameter::general(), None),
+            Some(Boxes::Settings(settings)) => (Parameter::of_the_paper(), Some(settings.clone())),
+            None => (Parameter::of_the_paper(), None),
+        };
+        let layout = simulated.as_ref().map(|settings| settings.layout()).or(model.map(|model| model.input.clone()));
+        let (layout, parameters) =
+            (layout.unwrap_or_else(Layout::of_the_paper), model.map_or(prior, |model| model.parameters.clone()));
+        if model.is_some_and(|model| model.domain.geometry.is_none() && model.input != layout) {
+            return Err(SuiteError::Grid);
+        }
+        let mut suite = Self { labels: Vec::new(), shelf, record, model: model.cloned(), parameters, layout };
+        suite.labels = match table {
+            Some(table) => {
+                let labels = labels::read(&text(&suite.shelf, &table)?, &suite.parameters, fixed);
+                let mut labels = labels.map_err(|error| SuiteError::Labels(table.clone(), error))?;
+                locate(&mut labels, &suite.shelf, &table).map(|()| labels)?
+            }
+            None => suite.label_runs()?,
+        };
+        for (label, settings) in suite.labels.iter_mut().zip(simulated.iter().cycle()) {
+            label.given.stated = label.given.stated.or(&settings.stated());
+        }
+        // Boxes that the model or its base has learnt from would flatter it.
+        let mut history = std::iter::successors(model.map(|model| &model.card.data), |data| data.get("base"));
+        let seen =
+            suite.record.as_ref().is_some_and(|record| history.any(|data| data["simulation"]["seed"] == record.seed));
+        if seen { Err(SuiteError::Seen) } else { Ok(suite) }
+    }
+
+    /// Labels from the headers. Runs with one random seed share their initial conditions, and so are one box.
+    fn label_runs(&self) -> Result<Vec<Label>, SuiteError> {
+        let mut runs: IndexMap<_, (Run, Vec<&String>)> = IndexMap::new();
+        for name in self.shelf.names().iter().filter(|name| self.model.is_some() && has_ending(name, &["h5", "hdf5"])) {
+            let run = Run::of_file(name, open(&self.shelf, name)?)
+                .map_err(|cause| ReadError { file: name.clone(), cause })?;
+            if let Some(run) = run {
+                runs.entry((run.identity.clone(), (!run.coeval).then_some(name)))
+                    .or_insert((run, Vec::new()))
+                    .1
+                    .push(name);
+            }
+        }
+        let (mut labels, mut seeds) = (Vec::new(), IndexSet::new());
+        for (run, files) in runs.values() {
+            let value = |Parameter { name, .. }: &Parameter| {
+                let stated = run.truth.iter().find(|truth| truth.0 == name).map(|truth| truth.1);
+                stated.ok_or_else(|| SuiteError::Unlabelled(files[0].clone(), name.clone()))
+            };
+            let label = Label {
+                file: files[0].clone(),
+                others: files[1..].iter().map(|&name| name.clone()).collect(),
+                values: self.parameters.iter().map(value).collect::<Result<_, _>>()?,
+                box_index: seeds.insert_full(run.seed.map(f64::to_bits)).0,
+                given: Given { stated: run.stated, ..Given::default() },
+            };
+            let wanted = (ENOUGH_MAPS / runs.len()).clamp(1, SLICES_PER_RUN);
+            let choices = if wanted > 1 { self.reading(&label)?.choices } else { 1 };
+            let slices = (0..wanted.min(choices)).map(|i| i * choices / wanted.min(choices));
+            labels.extend(slices.map(|slice| Label { given: Given { slice, ..label.given.clone() }, ..label.clone() }));
+        }
+        if labels.is_empty() { Err(SuiteError::NoLabels) } else { Ok(labels) }
+    }
+
+    /// A new model's maps, and those from `simulate`, are bare `.npy` stacks.
+    fn reader(&self) -> Option<&Header> {
+        self.model.as_ref().filter(|_| self.record.is_none())
+    }
+
+    fn read(&self, Label { file, others, given, .. }: &Label) -> Result<Reading, ReadError> {
+        let source = open(&self.shelf, file)?;
+        let Some(model) = self.reader() else {
+            let map = read_bare(source, given, &self.layout);
+            return map
+                .map(Reading::from)
+                .map_err(|cause| ReadError { file: file.clone(), cause: Cause::Values(cause) });
+        };
+        let others = others.iter().map(|name| Ok((name.clone(), open(&self.shelf, name)?)));
+        model.read_plainly(
+            [Ok((file.clone(), source))].into_iter().chain(others).collect::<Result<_, _>>()?,
+            given,
+            &[],
+        )
+    }
+
+    /// A map, with the checks that need no model.
+    pub fn reading(&self, label: &Label) -> Result<Reading, ReadError> {
+        let mut reading = self.read(label)?;
+        if self.reader().is_none() {
+            reading.checks = reading.observation.checks();
+        }
+        Ok(reading)
+    }
+
+    /// What a model's card says of it.
+    pub fn description(&self) -> serde_json::Value {
+        serde_json::json!({"maps": self.labels.len(), "boxes": count_boxes(&self.labels), "simulation": self.record})
+    }
+
+    pub fn into_dataset(mut self) -> Dataset {
+        Dataset {
+            labels: std::mem::take(&mut self.labels),
+            parameters: self.parameters.clone(),
+            layout: self.layout.clone(),
+            periodic: self.record.is_some(),
+            reader: Box::new(move |label, _| self.read(label).map(|reading| reading.observation)),
+        }
+    }
+}
