@@ -1,11 +1,14 @@
-//! The simulator beside 21cmFAST, and the network beside PyTorch, each on one thread. Run by `scripts/bench`.
+//! The simulator beside 21cmFAST, the network beside PyTorch and the flows beside zuko, each on one thread. Run by `scripts/bench`.
 
 use std::process::Command;
 use std::time::Instant;
 
+use burn::module::Module;
+use burn::optim::{AdamConfig, GradientsParams};
 use burn::tensor::Device;
+use reionflow::flow::{Flow, FlowKind, FlowShape};
 use reionflow::formats::labels::Label;
-use reionflow::network::{Architecture, Runner};
+use reionflow::network::{Architecture, Runner, matrix};
 use reionflow::numerics::random::{Key, Purpose};
 use reionflow::observation::{Layout, Observation};
 use reionflow::parameters::Parameter;
@@ -89,6 +92,22 @@ fn network() {
     report("a weight draw", draw, "PyTorch with fixed weights", theirs[2]);
 }
 
+/// Recalibration's flow and batch: the NLL under a standard normal, its gradient, and a step of Adam.
+fn flows() {
+    const BATCH: usize = 128;
+    let points = matrix(Key::new(0, Purpose::Boxes).normals(4 * BATCH), 4, &Device::flex());
+    for (kind, theirs) in FlowKind::ALL.into_iter().zip(peer(&["benches/peers/zuko_step.py", &BATCH.to_string()])) {
+        let mut flow = Flow::new(FlowShape { kind, bijectors: 4, hidden: 16, context: 0 }, 4, 0).train();
+        let mut optimiser = AdamConfig::new().init();
+        let ours = median_seconds(301, || {
+            let (normals, log_determinant) = flow.inverse(points.clone(), None);
+            let gradients = (normals.square().sum_dim(1) * 0.5 - log_determinant).mean().backward();
+            flow = optimiser.step(1e-3, flow.clone(), GradientsParams::from_grads(gradients, &flow));
+        });
+        report(&format!("a training step of {}", kind.name()), ours, "zuko", theirs);
+    }
+}
+
 /// The command line's allocator.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -99,6 +118,7 @@ fn main() {
         match argument.as_str() {
             "simulator" => simulator(),
             "network" => network(),
+            "flows" => flows(),
             _ => {}
         }
     }

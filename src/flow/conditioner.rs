@@ -3,7 +3,7 @@
 use burn::module::{Module, Param};
 use burn::tensor::{Tensor, activation};
 
-use crate::network::{matrix, parameter};
+use crate::network::{matrix, parameter, values};
 use crate::numerics::random::Key;
 
 /// The most that one bijector stretches or squeezes by, as a logarithm.
@@ -64,6 +64,10 @@ impl Conditioner {
         let weights = self.masked_weights(ranks);
         for (layer, weight) in self.layers.iter_mut().zip(weights) {
             layer.weight = layer.weight.clone().map(|_| weight);
+        }
+        if values(self.layers[2].weight.val()).iter().all(|&weight| weight == 0.0) {
+            let hidden = self.layers[..2].iter_mut().flat_map(|layer| [&mut layer.weight, &mut layer.bias]);
+            hidden.chain(&mut self.context).for_each(|part| *part = part.clone().map(|value| value.zeros_like()));
         }
     }
 

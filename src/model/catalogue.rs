@@ -2,7 +2,7 @@
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Release {
-    /// Its file is `models/NAME.safetensors`.
+    /// Its file is `models/NAME.safetensors`. A model that is replaced gets a name that ends in `-v` and a number.
     pub name: &'static str,
     pub sha256: &'static str,
     /// Whether it is offered, or only kept for what builds on it.
@@ -10,10 +10,10 @@ pub struct Release {
 }
 
 /// The first is the default.
-pub const RELEASES: [Release; 3] = [
+pub const RELEASES: [Release; 4] = [
     Release {
         name: "general",
-        sha256: "3a917ac2258716afbae5703af27ec8c825cf94a2f6f7d6ccf9555e6ba0801abf",
+        sha256: "398316468e40105573571ae3fef109e7b6fdce2fe911fee15d2848352f458d81",
         current: true,
     },
     Release {
@@ -25,6 +25,11 @@ pub const RELEASES: [Release; 3] = [
         name: "paper-flipout",
         sha256: "17f02e71ef6c229fdea3c67257bae48d325ce5521f367656661f0071a72f57b6",
         current: true,
+    },
+    Release {
+        name: "general-v1",
+        sha256: "3a917ac2258716afbae5703af27ec8c825cf94a2f6f7d6ccf9555e6ba0801abf",
+        current: false,
     },
 ];
 

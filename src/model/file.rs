@@ -184,7 +184,10 @@ impl Model {
         entries.extend(tensors::save(Some("head"), &self.network.head));
         entries.extend(self.flow.iter().flat_map(|flow| tensors::save(Some("flow"), flow)));
         entries.extend(
-            self.refits.iter().enumerate().flat_map(|(i, refit)| tensors::save_coarsely(&format!("refits.{i}"), refit)),
+            self.refits
+                .iter()
+                .enumerate()
+                .flat_map(|(i, refit)| tensors::save_coarsely(&format!("refits.{i}"), refit, 127)),
         );
         entries
     }

@@ -36,7 +36,7 @@ impl Standard {
     pub fn fit(rows: Tensor<2>) -> Self {
         let (variance, centre) = rows.var_mean_bias(0);
         let [centre, gain] = [centre, (variance + 0.05).sqrt().recip()].map(Param::from_tensor);
-        tensors::rounded(Self { centre, gain })
+        tensors::rounded(Self { centre, gain }, 127)
     }
 
     pub fn forward(&self, rows: Tensor<2>) -> Tensor<2> {
@@ -61,16 +61,16 @@ impl Refit {
     pub fn new(shape: &RefitShape, channels: usize, dimension: usize, seed: u64) -> Self {
         Self {
             input: Standard::identity(channels),
-            head: Head::new(channels, Gaussians::plain_width(dimension)),
+            head: Head::new(channels, Gaussians::correction_width(dimension)),
             flow: Flow::new(shape.flow, dimension, seed),
             signature: shape.foreign.then(|| Standard::identity(channels)),
         }
     }
 
-    /// As it will be once it has been saved and read again.
+    /// With weights that are whole multiples, up to `levels`, of a power of two. Saving it loses nothing.
     #[must_use]
-    pub fn rounded(mut self) -> Self {
+    pub fn rounded(mut self, levels: u8) -> Self {
         self.flow.prune();
-        tensors::rounded(self)
+        tensors::rounded(self, levels)
     }
 }

@@ -29,11 +29,11 @@ impl Entry {
     }
 
     /// A power of two leaves the values as they are when they are saved again.
-    fn integers(name: String, matrix: Tensor<2>) -> [Self; 2] {
+    fn integers(name: String, matrix: Tensor<2>, levels: u8) -> [Self; 2] {
         let [rows, columns] = matrix.dims();
         let largest = values(matrix.clone().abs().max_dim(0));
         let powers: Vec<i8> =
-            largest.iter().map(|&size| (f64::from(size) / 127.0).log2().ceil().max(-60.0) as i8).collect();
+            largest.iter().map(|&size| (f64::from(size) / f64::from(levels)).log2().ceil().max(-60.0) as i8).collect();
         let scaled = values(matrix).into_iter().zip(powers.iter().cycle());
         let bytes = scaled.map(|(value, &power)| (value * 0.5f32.powi(power.into())).round() as i8 as u8).collect();
         [
@@ -62,19 +62,19 @@ pub fn save(prefix: Option<&str>, module: &impl Module) -> Vec<Entry> {
     named(prefix, module).map(|(name, matrix)| Entry::floats(name.clone(), matrix, name.contains("kernel"))).collect()
 }
 
-/// Small enough for a link: single rows in float16, and the rest in int8.
-pub fn save_coarsely(prefix: &str, module: &impl Module) -> Vec<Entry> {
+/// Small enough for a link: single rows in float16, and the rest as integers up to `levels`.
+pub fn save_coarsely(prefix: &str, module: &impl Module, levels: u8) -> Vec<Entry> {
     let entries = |(name, matrix): (String, Tensor<2>)| match matrix.dims()[0] {
         1 => vec![Entry::floats(name, matrix, true)],
-        _ => Entry::integers(name, matrix).into(),
+        _ => Entry::integers(name, matrix, levels).into(),
     };
     named(Some(prefix), module).flat_map(entries).collect()
 }
 
 /// What `save_coarsely` keeps of a module. One that is not finite stays so.
-pub fn rounded<M: Module>(module: M) -> M {
-    let bytes =
-        safetensors::serialize(save_coarsely("it", &module).iter().map(Entry::view), None).expect("tensors serialise");
+pub fn rounded<M: Module>(module: M, levels: u8) -> M {
+    let bytes = safetensors::serialize(save_coarsely("it", &module, levels).iter().map(Entry::view), None)
+        .expect("tensors serialise");
     let file = SafeTensors::deserialize(&bytes).expect("it was just written");
     load(Some("it"), module.clone(), &[file]).unwrap_or(module)
 }

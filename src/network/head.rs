@@ -48,9 +48,8 @@ impl Gaussians {
         dimension * (dimension + 3) / 2
     }
 
-    /// That of a correction, and of plain rows: μ, L and the tails.
-    pub fn plain_width(dimension: usize) -> usize {
-        Self::outputs(dimension) + dimension
+    pub fn correction_width(dimension: usize) -> usize {
+        Self::outputs(dimension) + 2 * dimension
     }
 
     /// From a head's outputs.
@@ -83,13 +82,18 @@ impl Gaussians {
         self.mean.len()
     }
 
-    /// N(μ + δ, L T), where each row of `correction` holds δ, a triangle T and a change of the tails. Zeros change nothing.
+    /// N(μ + δ, L′T), where L′ is L with its diagonal scaled. Each row of `correction` holds δ, a triangle T, a
+    /// change of the tails, and those scales. Zeros change nothing.
     ///
     /// T is relative to L, so that one correction suits a tight posterior and a loose one.
     #[must_use]
-    pub fn corrected(self, correction: Tensor<2>) -> Self {
+    pub fn corrected(mut self, correction: Tensor<2>) -> Self {
         let limited = |raw: Tensor<2>, most: f32| raw.clone() / (raw.abs() / most + 1.0);
-        let change = Self::with_diagonal(correction, self.dimension(), |raw| limited(raw, MAX_LOG_GAIN).exp());
+        let gain = |raw: Tensor<2>| limited(raw, MAX_LOG_GAIN).exp();
+        let mut change = Self::with_diagonal(correction, self.dimension(), gain);
+        for (i, raw) in change.log_powers.split_off(self.dimension()).into_iter().enumerate() {
+            self.factor[i][i] = self.factor[i][i].clone() * gain(raw);
+        }
         let entry = |row: &[Tensor<2>], j: usize| {
             let own = row[j].clone();
             (j + 1..row.len()).fold(own, |sum, k| sum + row[k].clone() * change.factor[k][j].clone())

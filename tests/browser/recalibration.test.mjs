@@ -21,7 +21,7 @@ inPage("a recalibration reaches a clean profile in a link and from a second orig
   assert.equal(await recalibrate(page, () => page.click("#example-set")), "done");
   const folder = scratch();
   const expected = command("calibrate", SET, "--out", join(folder, "theirs.safetensors")).scores.held_out_nll_mixture;
-  const [before, after] = (await page.textContent("#verdict")).match(/-?\d+\.\d+/g).map(Number);
+  const [before, after] = (await page.textContent("#verdict")).replaceAll("−", "-").match(/-?\d+\.\d+/g).map(Number);
   assert.ok(Math.abs(before - expected.before) < 0.1 && Math.abs(after - expected.after) < 0.1 && after < before - 5, `${before} ${after}`);
   assert.equal(await page.locator("#loss, #before-after, #coverage").count(), 3);
 

@@ -50,10 +50,7 @@ fn pytorch_gets_the_same_outputs_from_the_files() {
         let model = shipped(&name);
         let mut runner = Runner::new(&model.network, &Observation { stated, ..example() }, &Device::flex());
         let ours = pollster::block_on(runner.outputs(oracle.seed, 0..3)).unwrap();
-        let [head, features, _] = model.header.row_parts();
-        let rows =
-            ours.chunks(model.header.row_width()).flat_map(|row| [&row[..head], &row[head + features..]].concat());
-        assert_close(&rows.collect::<Vec<_>>(), &theirs.outputs, &name);
+        assert_close(&ours, &theirs.outputs, &name);
         let mut inference = Inference::new(&model, oracle.seed, Some(3));
         inference.push(&ours);
         for (ours, theirs) in inference.log_densities(&oracle.truth).into_iter().zip(theirs.log_densities) {

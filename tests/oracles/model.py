@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from generator import WEIGHT_DRAWS, key, normals
 from safetensors import safe_open
-from torch.distributions import MultivariateNormal, Normal
+from torch.distributions import Normal
 
 from summary import summary
 
@@ -22,7 +22,8 @@ PAPER_WIDTHS = [0.2, 0.2, 90, 1]
 def load(name: str) -> tuple[dict, dict]:
     with safe_open(f"models/{name}.safetensors", "pt") as file:
         names = file.keys()
-        return json.loads(file.metadata()["reionflow"]), {each: file.get_tensor(each).double() for each in names}
+        header, t = json.loads(file.metadata()["reionflow"]), {each: file.get_tensor(each).double() for each in names}
+    return header, {each: value * 2.0 ** t.get(f"{each}.powers", 0) for each, value in t.items()}
 
 
 def stack_outputs(header: dict, t: dict, brightness: torch.Tensor, draw: int) -> torch.Tensor:
@@ -35,11 +36,11 @@ def stack_outputs(header: dict, t: dict, brightness: torch.Tensor, draw: int) ->
         centre, spread, scale, shift = (t[f"layers.{i}.{name}"].view(-1, 1, 1) for name in names)
         x = F.leaky_relu((x - centre) / spread * scale + shift, 0.3)
         x = F.max_pool2d(x, 2) if i % 2 else x
-    return x.permute(1, 2, 0).flatten() @ t["head.weight"] + t["head.bias"][0]
+    return torch.cat([x.permute(1, 2, 0).flatten() @ t["head.weight"] + t["head.bias"][0], x.mean((1, 2))])
 
 
 def set_outputs(header: dict, t: dict, brightness: torch.Tensor, draw: int) -> torch.Tensor:
-    """Return the head's outputs, and then the flow's context."""
+    """Return the head's outputs, its features, and the flow's context."""
 
     def dense(name: str, x: torch.Tensor) -> torch.Tensor:
         return x @ t[f"{name}.kernel"] + t[f"{name}.bias"][0]
@@ -65,12 +66,32 @@ def set_outputs(header: dict, t: dict, brightness: torch.Tensor, draw: int) -> t
         noise = torch.tensor(normals(key(WEIGHT_DRAWS, SEED, draw, i), bias.numel()))
         x = F.silu(x @ mean + (x**2 @ (2 * log_std).exp()).sqrt() * noise + bias[0])
     features = torch.cat([x, torch.outer(cosmology, x[:8]).flatten()])
-    return torch.cat([features @ t["head.weight"] + t["head.bias"][0], context])
+    return torch.cat([features @ t["head.weight"] + t["head.bias"][0], features, context])
 
 
-def bijector(t: dict, b: int, x: torch.Tensor, context: torch.Tensor) -> torch.Tensor:
+def refit(t: dict, mean: torch.Tensor, factor: torch.Tensor, features: torch.Tensor) -> tuple:
+    """Return the corrected mean and factor, and the powers of the tails, for a refit without a conversion."""
+
+    def own(name: str) -> torch.Tensor:
+        return t[f"refits.0.{name}"]
+
+    def limited(raw: torch.Tensor, most: float) -> torch.Tensor:
+        return (raw / (1 + raw.abs() / most)).exp()
+
+    x = ((features - t["features.mean"]) @ t["features.matrix"] - own("input.centre")) * own("input.gain")
+    shift, entries, tails, gains = (x @ own("head.weight") + own("head.bias"))[0].split([4, 10, 4, 4])
+    change = triangle(entries)
+    change = (change.tril(-1) + torch.eye(4)) * limited(change.diag(), 6)
+    return mean + shift, (factor.tril(-1) + torch.diag(factor.diag() * limited(gains, 6))) @ change, limited(tails, 0.6)
+
+
+def triangle(entries: torch.Tensor) -> torch.Tensor:
+    return torch.zeros(4, 4).index_put(tuple(torch.tril_indices(4, 4)), entries)
+
+
+def bijector(t: dict, name: str, b: int, x: torch.Tensor, context: torch.Tensor) -> torch.Tensor:
     """One step of an IAF, towards the parameters."""
-    d, prefix = len(x), f"flow.bijectors.{b}.layers"
+    d, prefix = len(x), f"{name}.bijectors.{b}.layers"
     rank = (torch.arange(d) + b // 2) % d
     rank = d - 1 - rank if b % 2 else rank
     hidden = torch.arange(t[f"{prefix}.0.bias"].numel()) % (d - 1)
@@ -78,7 +99,7 @@ def bijector(t: dict, b: int, x: torch.Tensor, context: torch.Tensor) -> torch.T
     for i, mask in enumerate([rank[:, None] <= hidden, hidden[:, None] <= hidden, hidden[:, None] < rank.repeat(2)]):
         h = (h.relu() if i else h) @ (t[f"{prefix}.{i}.weight"] * mask) + t[f"{prefix}.{i}.bias"][0]
         if i == 0 and len(context):
-            h = h + context @ t[f"flow.bijectors.{b}.context"]
+            h = h + context @ t[f"{name}.bijectors.{b}.context"]
     return x * (h[d:] / (1 + h[d:].abs() / 2)).exp() + h[:d]
 
 
@@ -86,29 +107,39 @@ def log_density(header: dict, t: dict, outputs: torch.Tensor) -> float:
     """At the truth, in the paper's units. Newton's method and autograd invert the flow."""
 
     def flow(x: torch.Tensor) -> torch.Tensor:
-        for b in range(header["flow"]["bijectors"] if header["flow"] else 0):
-            x = bijector(t, b, x, outputs[14:])
+        refits = [("refits.0.flow", each["flow"]) for each in header.get("refits", [])]
+        for name, shape in [*refits, ("flow", header["flow"])]:
+            for b in range(shape["bijectors"] if shape else 0):
+                x = bijector(t, name, b, x, context)
         return x
 
+    features, context = outputs[14:].tensor_split([t["features.mean"].numel()])
     low, high = torch.tensor([each["prior"] for each in header["parameters"]]).T
     z = u = Normal(0, 1).icdf((torch.tensor(TRUTH) - low) / (high - low))
     for _ in range(50):
         jacobian = torch.autograd.functional.jacobian(flow, z)
         z = z - torch.linalg.solve(jacobian, flow(z) - u)
-    factor = torch.zeros(4, 4).index_put(tuple(torch.tril_indices(4, 4)), outputs[4:14])
+    mean, factor, powers = outputs[:4], triangle(outputs[4:14]), torch.ones(4)
     factor = factor.tril(-1) + torch.diag(F.softplus(factor.diag()) + 1e-4)
+    if header.get("refits"):
+        mean, factor, powers = refit(t, mean, factor, features)
+
+    def to_normals(point: torch.Tensor) -> torch.Tensor:
+        return (torch.linalg.solve(factor, point - mean).asinh() / powers).sinh()
+
+    base = Normal(0, 1).log_prob(to_normals(z)).sum() + torch.autograd.functional.jacobian(to_normals, z).slogdet()[1]
     bound = (Normal(0, 1).log_prob(u) + (2 * (high - low) / torch.tensor(PAPER_WIDTHS)).log()).sum()
-    return float(MultivariateNormal(outputs[:4], scale_tril=factor).log_prob(z) - jacobian.slogdet()[1] - bound)
+    return float(base - jacobian.slogdet()[1] - bound)
 
 
 def main() -> None:
     torch.set_default_dtype(torch.float64)
     brightness, trunk, models = torch.tensor(np.load(MAP)).double(), load("paper-flipout")[1], {}
-    for name in ("paper-flipout", "paper", "general"):
+    for name in ("paper-flipout", "paper", "general", "general-v1"):
         header, tensors = load(name)
         head_outputs = stack_outputs if "channels" in header["architecture"] else set_outputs
         outputs = [head_outputs(header, trunk | tensors, brightness, draw) for draw in range(3)]
-        densities = [log_density(header, tensors, each) for each in outputs]
+        densities = [log_density(header, trunk | tensors, each) for each in outputs]
         models[name] = {"outputs": torch.cat(outputs).tolist(), "log_densities": densities}
     print(json.dumps({"map": MAP, "truth": TRUTH, "seed": SEED, "stated": STATED, "models": models}))
 

@@ -17,6 +17,7 @@ const SHIPPED: [&[u8]; RELEASES.len()] = [
     include_bytes!("../../../models/general.safetensors"),
     include_bytes!("../../../models/paper.safetensors"),
     include_bytes!("../../../models/paper-flipout.safetensors"),
+    include_bytes!("../../../models/general-v1.safetensors"),
 ];
 
 fn shipped(sha256: &str) -> Option<&'static [u8]> {

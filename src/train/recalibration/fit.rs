@@ -36,7 +36,7 @@ impl Fit {
     pub fn new(lessons: &Lessons, start: Adjustment, batch: usize, worth: f64, seed: u64, device: &Device) -> Self {
         let mut units = lessons.typical_misses();
         let flow_unit = (units.iter().map(|&unit| f64::from(unit).ln()).sum::<f64>() / units.len() as f64).exp();
-        units.resize(Gaussians::plain_width(units.len()), 1.0);
+        units.resize(Gaussians::correction_width(units.len()), 1.0);
         Self {
             lessons: lessons.to_device(device),
             state: start.to_device(device).train(),

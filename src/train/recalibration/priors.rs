@@ -72,9 +72,13 @@ fn relabelling(guesses: &[Guess], std: f64) -> Option<[f64; 2]> {
         Line::fit(&guesses.iter().map(weighted).collect::<Vec<_>>())
     };
     let (forward, back) = (line(|guess| [guess.mean, guess.label]), line(|guess| [guess.label, guess.mean]));
+    // An overconfident model's σ is no measure of what matters.
+    let [estimate, label] = forward.centre;
+    let scatter =
+        median(guesses.iter().map(|guess| (guess.label - label - forward.slope * (guess.mean - estimate)).abs()));
+    let std = std.max(scatter / 0.6745);
     // Where the maps say little, estimates lean to the old prior's middle, and that is no shift.
     let least = std * (0.5 + 2.0 * std * std / (std * std + back.x_std.powi(2)));
-    let [estimate, label] = forward.centre;
     let moved = (label - estimate).abs() > least.max(3.5 * forward.errors[0]);
     // Noise flattens both lines, so a true stretch is one that tilts them in opposite ways.
     let (tilt, opposed) =
@@ -90,9 +94,12 @@ fn relabelling(guesses: &[Guess], std: f64) -> Option<[f64; 2]> {
 fn bias_suffices([low, high]: [f64; 2], guesses: &[Guess], [offset, slope]: [f64; 2]) -> bool {
     let probit = |value: f64| normal_quantile(((value - low) / (high - low)).clamp(1e-4, 1.0 - 1e-4));
     let bias = median(guesses.iter().map(|guess| probit(guess.label) - probit(guess.mean)));
-    let miss = |predict: &dyn Fn(f64) -> f64| guesses.iter().map(|guess| (predict(guess.mean) - guess.label).abs()).sum::<f64>();
+    let miss = |predict: &dyn Fn(f64) -> f64| {
+        guesses.iter().map(|guess| (predict(guess.mean) - guess.label).abs()).sum::<f64>()
+    };
     guesses.iter().all(|guess| (low..=high).contains(&guess.label))
-        && miss(&|mean| low + (high - low) * normal_cdf(probit(mean) + bias)) < 0.8 * miss(&|mean| offset + slope * mean)
+        && miss(&|mean| low + (high - low) * normal_cdf(probit(mean) + bias))
+            < 0.8 * miss(&|mean| offset + slope * mean)
 }
 
 impl Outlook {

@@ -1,7 +1,8 @@
 //! A recalibration in progress.
 //!
 //! The head's bias sets the overall offsets and widths, and can't overfit, so it moves first and alone. Then everything
-//! moves, at rates that fall whenever the held-out boxes stop gaining. At the end the bias is fitted to every box.
+//! moves, at rates that grow while the held-out boxes gain and fall when they stop. That search counts only if its
+//! gain is clear. At the end the bias is fitted to every box.
 
 use burn::module::Module;
 use burn::tensor::{Device, Tensor};
@@ -12,17 +13,22 @@ use super::lessons::{Adjustment, Lessons, read};
 use super::plan::{Measured, Plan, RecalibrationError};
 use super::stem::{Example, Kind, count_boxes};
 use super::verdict::Verdict;
-use crate::model::Model;
+use crate::model::{Model, Refit};
 use crate::network::{Gaussians, matrix, to_cpu};
 use crate::numerics::random::{Key, Purpose};
 
 const BIAS_ROUNDS: usize = 6;
 const BIAS_RATE: f64 = 0.15;
 const SEARCH_RATES: Rates = [0.02, 3e-3, 1e-2];
+/// The search starts at this share of its rates, since a small set is overfitted within a round at the full ones.
+const FIRST_PACE: f64 = 0.04;
 const MOST_ROUNDS: usize = 80;
 /// After so many rounds without a gain the rates fall, and the search ends at their third fall.
 const PATIENCE: usize = 3;
-const FALLS: i32 = 3;
+const FALLS: usize = 3;
+/// The largest integer of a rounded weight. The first that barely moves the held-out NLL is taken.
+const LEVELS: [u8; 3] = [7, 31, 127];
+
 const SETTLING_ROUNDS: usize = 3;
 /// One box in this many is held out, and at least three.
 const HELD_OUT: usize = 5;
@@ -34,6 +40,10 @@ pub struct Round {
     pub held_out: f64,
 }
 
+/// A state, with its NLL on each held-out map.
+#[derive(Clone)]
+struct Candidate(Adjustment, Vec<f64>);
+
 pub struct Recalibration {
     plan: Plan,
     kind: Kind,
@@ -44,9 +54,12 @@ pub struct Recalibration {
     fit: Fit,
     steps_per_round: usize,
     rounds: usize,
-    best: (f64, Adjustment),
+    /// The bias alone, and the best of the search.
+    simple: Candidate,
+    best: Candidate,
+    pace: f64,
     idle: usize,
-    falls: i32,
+    falls: usize,
     /// The given model's NLL on each held-out map.
     before: Vec<f64>,
 }
@@ -81,7 +94,7 @@ impl Recalibration {
         let batch = (fitted / 40).clamp(128, 512);
         let lessons = Lessons::new(&stem, &plan.model, &examples, plan.draws);
         let fit = Fit::new(&lessons, start, batch, worth(&examples[..fitted]), seed, device);
-        let (best, steps_per_round) = ((f64::INFINITY, fit.state.valid()), (fitted / batch).clamp(20, 100));
+        let (best, steps_per_round) = (Candidate(fit.state.valid(), before.clone()), (fitted / batch).clamp(20, 100));
         Ok(Self {
             plan,
             kind,
@@ -91,7 +104,9 @@ impl Recalibration {
             fit,
             steps_per_round,
             rounds: 0,
+            simple: best.clone(),
             best,
+            pace: FIRST_PACE,
             idle: 0,
             falls: 0,
             before,
@@ -111,51 +126,68 @@ impl Recalibration {
         let (round, steps) = (self.rounds, self.steps_per_round);
         let rates = |step: usize| match 1.0 - (round as f64 + step as f64 / steps as f64) / BIAS_ROUNDS as f64 {
             left if round < BIAS_ROUNDS => [BIAS_RATE * left * left, 0.0, 0.0],
-            _ => SEARCH_RATES.map(|rate| rate * 0.3f64.powi(self.falls)),
+            _ => SEARCH_RATES.map(|rate| rate * self.pace),
         };
         let losses: Vec<Tensor<1>> = (0..steps).map(|step| self.fit.step(self.fitted, rates(step))).collect();
         let state = self.fit.state.valid();
         let held_out = self.fit.lessons.part(self.fitted..self.examples.len()).nll(Some(&self.fit.absolute(&state)));
-        let (fitted, held_out) = (mean(&read(Tensor::cat(losses, 0)).await?), mean(&read(held_out).await?));
+        let (fitted, candidate) = (mean(&read(Tensor::cat(losses, 0)).await?), Candidate(state, read(held_out).await?));
+        let held_out = mean(&candidate.1);
         self.rounds += 1;
-        if held_out.is_finite() && (held_out < self.best.0 - 1e-4 || round < BIAS_ROUNDS) {
-            (self.best, self.idle) = ((held_out, state), 0);
+        if held_out.is_finite() && round < BIAS_ROUNDS {
+            (self.simple, self.best) = (candidate.clone(), candidate);
+        } else if held_out < mean(&self.best.1) - 1e-4 {
+            (self.best, self.idle) = (candidate, 0);
+            self.pace = (self.pace * if self.falls == 0 { 1.6 } else { 1.0 }).min(1.0);
         } else if self.idle + 1 < PATIENCE && held_out.is_finite() {
             self.idle += 1;
         } else {
-            (self.falls, self.idle) = (self.falls + 1, 0);
-            self.fit.restart_from(&self.best.1);
+            (self.falls, self.idle, self.pace) = (self.falls + 1, 0, 0.3 * self.pace);
+            self.fit.restart_from(&self.best.0);
         }
         Ok(Some(Round { fitted, held_out }))
     }
 
-    /// The stem with `state`, rounded as its file will be. Its Gaussians are widened by `gain`.
-    async fn model(&self, state: &Adjustment, gain: f64) -> Result<Model, RecalibrationError> {
+    /// The stem with `state`, rounded as its file will be. Offsets and widths that come from few `examples` are
+    /// uncertain themselves, so its Gaussians are widened.
+    async fn model(&self, state: &Adjustment, examples: &[Example], levels: u8) -> Result<Model, RecalibrationError> {
         let (Adjustment { mut head, flow }, mut model) = (self.fit.absolute(&to_cpu(state).await?), self.stem.clone());
-        let (d, mut widening) = (model.dimension(), vec![0.0; Gaussians::plain_width(model.dimension())]);
+        let gain = (1.0 + (model.dimension() + 1) as f64 / worth(examples)).sqrt();
+        let (d, mut widening) = (model.dimension(), vec![0.0; Gaussians::correction_width(model.dimension())]);
         (1..=d).for_each(|i| widening[d + i * (i + 1) / 2 - 1] = gain.ln() as f32);
-        head.bias = head.bias.map(|bias| bias + matrix(widening, Gaussians::plain_width(d), &Device::flex()));
+        head.bias = head.bias.map(|bias| bias + matrix(widening, Gaussians::correction_width(d), &Device::flex()));
         let refit = model.refits.pop().expect("the stem has its refit");
-        model.refits.push(crate::model::Refit { head, flow, ..refit }.rounded());
+        model.refits.push(Refit { head, flow, ..refit }.rounded(levels));
         Ok(model)
     }
 
     /// Scores the best state so far on the held-out boxes, and then lets them have their say in the bias.
     pub async fn finish(mut self) -> Result<Verdict, RecalibrationError> {
-        // Offsets and widths that come from few boxes are uncertain themselves.
-        let doubt = |examples: &[Example]| (1.0 + (self.stem.dimension() + 1) as f64 / worth(examples)).sqrt();
         let (plan, (fitted, held_out)) = (&self.plan, self.examples.split_at(self.fitted));
-        let candidate = self.model(&self.best.1, doubt(fitted)).await?;
-        let after = read(Lessons::new(&candidate, &plan.model, held_out, plan.draws).nll(None)).await?;
+        let Candidate(state, _) =
+            if Verdict::gains(held_out, &self.simple.1, &self.best.1) { &self.best } else { &self.simple };
+        let mut roundings = Vec::new();
+        for levels in LEVELS {
+            let model = self.model(state, fitted, levels).await?;
+            roundings.push((
+                read(Lessons::new(&model, &plan.model, held_out, plan.draws).nll(None)).await?,
+                model,
+                levels,
+            ));
+        }
+        let finest = roundings.pop().expect("there are levels");
+        // Rounding only adds noise, so a change of either sign counts against it.
+        let close = |nll: &[f64]| (mean(nll) - mean(&finest.0)).abs() < 0.15 / worth(held_out).sqrt();
+        let (after, candidate, levels) = roundings.into_iter().find(|each| close(&each.0)).unwrap_or(finest);
         let helped = Verdict::gains(held_out, &self.before, &after);
         let nll = [&self.before, &after].map(|each| mean(each));
         let model = if helped {
-            self.fit.restart_from(&self.best.1);
+            self.fit.restart_from(state);
             let steps = SETTLING_ROUNDS * self.steps_per_round;
             for step in 0..steps {
                 self.fit.step(self.examples.len(), [0.03 * (1.0 - step as f64 / steps as f64).powi(2), 0.0, 0.0]);
             }
-            self.model(&self.fit.state.valid(), doubt(&self.examples)).await?
+            self.model(&self.fit.state.valid(), &self.examples, levels).await?
         } else {
             plan.unchanged(&self.kind, &self.examples)
         };

@@ -102,6 +102,7 @@ impl Verdict {
     pub fn summary(&self) -> String {
         let ([maps, boxes], [before, after]) = (self.held_out, [self.before.nll, self.after.nll]);
         let change = format!("on {maps} held-out maps of {boxes} boxes, the NLL went from {before:.2} to {after:.2}");
+        let change = change.replace(" -", " −");
         match (self.helped, self.checks_refitted) {
             (true, _) => format!("Recalibration helped: {change}."),
             (false, false) => format!("Recalibration didn't clearly help, so the original is kept: {change}."),

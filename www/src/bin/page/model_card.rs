@@ -103,7 +103,7 @@ pub fn ModelCard(session: Session) -> impl IntoView {
         session.model.get().and_then(Result::ok).map(|model| (model.sha256.clone(), model.link.clone()))
     });
     move || {
-        identity.track();
+        identity.with(|_| ());
         session.model.get_untracked().and_then(Result::ok).map(|model| card(session, model))
     }
 }
