@@ -67,7 +67,10 @@ fn infer_finds_the_truth_and_writes_matching_files() {
     assert_eq!(result["model"]["name"], "general");
     assert!(result["converged"] == true && result["limit_error"].as_f64().unwrap() < 0.03);
     assert_eq!(serde_json::from_slice::<Value>(&folder.read("result/result.json")).unwrap(), result);
-    assert_eq!(folder.json("infer map.npy --device cpu --threads 3"), result);
+    assert_eq!(
+        folder.json("infer map.npy --device cpu --threads 3 --out again --truth 0.664,0.285,60.75,4.629"),
+        result
+    );
 
     let samples = Npy::open(std::io::Cursor::new(folder.read("result/samples.npy"))).unwrap().values().unwrap();
     let chain = String::from_utf8(folder.read("result/chain.txt")).unwrap();
@@ -161,8 +164,8 @@ fn a_model_goes_from_simulation_to_inference() {
     folder.fails(1, "evaluate other --model paper", "another grid");
     folder.run(0, &format!("simulate --out dim --maps 24 --seed 2 --set omega_b_h2=0.01 {SMALL}"));
     folder.run(0, "calibrate dim --model base.safetensors --out dim.safetensors");
-    folder.fails(3, "infer dim/00000-000.npy --model base.safetensors", "can't judge");
-    folder.run(0, "infer dim/00000-000.npy --model dim.safetensors --draws 8");
+    folder.fails(3, "infer dim/00000-000.npy --set omega_b_h2=0.01 --model base.safetensors", "can't judge");
+    folder.run(0, "infer dim/00000-000.npy --set omega_b_h2=0.01 --model dim.safetensors --draws 8");
     folder.fails(1, "share dim.safetensors --site https://site.test/", "its base is not a shipped model");
     folder.run(0, &format!("simulate --out one --maps 2 --seed 3 {SMALL}"));
     folder.fails(1, "train one --out mine.safetensors", "sigma8 spans under half");

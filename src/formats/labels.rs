@@ -48,7 +48,9 @@ pub fn count_boxes(labels: &[Label]) -> usize {
 pub enum LabelsError {
     #[error("no row names the columns {0}")]
     Header(String),
-    #[error("there is no column for {0}")]
+    #[error(
+        "there is no column for {0}. To recalibrate with a parameter that is fixed, freeze it with its value, as in sigma8=0.81"
+    )]
     Missing(String),
     #[error("the column {0} appears twice")]
     Repeated(String),
@@ -68,14 +70,19 @@ pub enum LabelsError {
     NoRows,
 }
 
+/// Whether `title` is a spelling of `name`.
+pub fn spells(title: &str, name: &str) -> bool {
+    let (title, others) =
+        (simplified(title), SPELLINGS.iter().find(|entry| entry.0 == name).map_or("", |entry| entry.1));
+    !title.is_empty() && (title == simplified(name) || others.split(' ').any(|other| other == title))
+}
+
 /// The columns that could be `name`'s: those with that very name, or else those with another spelling of it.
 fn columns(header: &[String], name: &str) -> Vec<usize> {
-    let those = |fits: &dyn Fn(&str) -> bool| (0..header.len()).filter(|&i| fits(&header[i])).collect::<Vec<_>>();
-    let exact = those(&|title| title.eq_ignore_ascii_case(name));
-    let (own, others) = (simplified(name), SPELLINGS.iter().find(|entry| entry.0 == name).map_or("", |entry| entry.1));
-    let alike =
-        |title: &str| others.split(' ').chain([&*own]).any(|each| !each.is_empty() && each == simplified(title));
-    if exact.is_empty() { those(&alike) } else { exact }
+    let those =
+        |fits: fn(&str, &str) -> bool| (0..header.len()).filter(|&i| fits(&header[i], name)).collect::<Vec<_>>();
+    let exact = those(str::eq_ignore_ascii_case);
+    if exact.is_empty() { those(spells) } else { exact }
 }
 
 /// Reads a table. A parameter in `fixed` has that value if it has no column.
@@ -86,7 +93,7 @@ pub fn read(text: &str, parameters: &[Parameter], fixed: &[(String, f64)]) -> Re
         [_, _, ..] => Err(LabelsError::Repeated(name.into())),
         ref found => Ok(found.first().copied()),
     };
-    let fixed = |name: &str| fixed.iter().find(|entry| entry.0 == name).map(|entry| entry.1);
+    let fixed = |name: &str| fixed.iter().find(|entry| spells(&entry.0, name)).map(|entry| entry.1);
     let missing: Vec<&str> =
         names().filter(|name| columns(&table.header, name).is_empty() && fixed(name).is_none()).collect();
     if missing.len() > parameters.len() {

@@ -22,17 +22,22 @@ pub struct Passage {
     pub to: [f64; 2],
     /// The old σ is multiplied by this, through independent noise.
     pub spread: f64,
+    /// How many σ outside the new prior a good map's estimate may lie.
+    pub most_stray: f64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Conversion {
     pub passages: Vec<Passage>,
-    /// How many σ outside the new prior a good map's estimate may lie.
-    pub most_stray: f64,
 }
 
 impl Passage {
-    fn is_free(&self) -> bool {
+    /// One that keeps this prior.
+    pub fn keeping(prior: [f64; 2]) -> Self {
+        Self { from: prior, to: prior, spread: 1.0, most_stray: f64::MAX }
+    }
+
+    pub fn is_free(&self) -> bool {
         self.to[0] < self.to[1]
     }
 
@@ -67,7 +72,7 @@ impl Conversion {
     }
 
     pub(super) fn is_sound(&self) -> bool {
-        let sound = |Passage { from, to, spread }: &Passage| {
+        let sound = |Passage { from, to, spread, .. }: &Passage| {
             from[0] < from[1]
                 && to[0] <= to[1]
                 && (1.0..=1e6).contains(spread)
@@ -93,31 +98,43 @@ impl Conversion {
         (mean, covariance)
     }
 
-    /// How many σ the estimate of a draw with these `probits` lies outside the new prior, at worst.
-    pub fn stray(&self, probits: &[f32]) -> f64 {
-        let (mean, covariance) = self.moments(probits);
-        let outside = |(i, Passage { to, .. }): (usize, &Passage)| {
-            (to[0] - mean[i]).max(mean[i] - to[1]) / covariance[i][i].sqrt()
-        };
-        self.passages.iter().enumerate().map(outside).fold(0.0, f64::max)
+    /// Updates a Gaussian for the new prior of parameter `i`.
+    fn narrow(&self, i: usize, mean: &mut [f64], covariance: &mut [Vec<f64>]) {
+        let (old, column) = (mean[i], covariance[i].clone());
+        let variance = column[i].max(f64::MIN_POSITIVE);
+        let [new, narrowed] = self.passages[i].cut(old, variance.sqrt());
+        for (j, row) in covariance.iter_mut().enumerate() {
+            let slope = column[j] / variance;
+            mean[j] += slope * (new - old);
+            row.iter_mut()
+                .zip(&column)
+                .for_each(|(entry, other)| *entry -= slope * other * (1.0 - narrowed / variance));
+        }
+    }
+
+    /// The free parameters and the frozen ones.
+    fn sorted(&self) -> (Vec<usize>, Vec<usize>) {
+        (0..self.passages.len()).partition(|&i| self.passages[i].is_free())
+    }
+
+    /// How many σ each estimate of a draw with these `probits` lies outside its new prior, given the frozen values.
+    pub fn strays(&self, probits: &[f32]) -> Vec<f64> {
+        let ((mut mean, mut covariance), (free, frozen)) = (self.moments(probits), self.sorted());
+        let mut strays = vec![0.0; mean.len()];
+        for &i in frozen.iter().chain(&free) {
+            let [low, high] = self.passages[i].to;
+            strays[i] = (low - mean[i]).max(mean[i] - high).max(0.0) / covariance[i][i].max(f64::MIN_POSITIVE).sqrt();
+            if low == high {
+                self.narrow(i, &mut mean, &mut covariance);
+            }
+        }
+        strays
     }
 
     /// The new Gaussian, as its mean and then its Cholesky factor row by row, of a draw with these `probits`.
     pub fn apply(&self, probits: &[f32]) -> Vec<f32> {
-        let (mut mean, mut covariance) = self.moments(probits);
-        let (free, frozen): (Vec<usize>, Vec<usize>) = (0..mean.len()).partition(|&i| self.passages[i].is_free());
-        for &i in frozen.iter().chain(&free) {
-            let (old, column) = (mean[i], covariance[i].clone());
-            let variance = column[i].max(f64::MIN_POSITIVE);
-            let [new, narrowed] = self.passages[i].cut(old, variance.sqrt());
-            for (j, row) in covariance.iter_mut().enumerate() {
-                let slope = column[j] / variance;
-                mean[j] += slope * (new - old);
-                row.iter_mut()
-                    .zip(&column)
-                    .for_each(|(entry, other)| *entry -= slope * other * (1.0 - narrowed / variance));
-            }
-        }
+        let ((mut mean, mut covariance), (free, frozen)) = (self.moments(probits), self.sorted());
+        frozen.iter().chain(&free).for_each(|&i| self.narrow(i, &mut mean, &mut covariance));
         let probits: Vec<[f64; 2]> = free.iter().map(|&i| self.passages[i].probit(mean[i], covariance[i][i])).collect();
         // The Cholesky factor of the correlation matrix, which the probits keep.
         let mut factor: Vec<Vec<f64>> = Vec::new();
@@ -143,9 +160,9 @@ mod tests {
 
     /// Two parameters on [0, 1] near its middle, where a probit is nearly linear. They correlate at 0.8.
     fn convert(to: [[f64; 2]; 2], std: f32) -> Vec<f32> {
-        let passages = to.map(|to| Passage { from: [0.0, 1.0], to, spread: 1.0 }).into();
+        let passages = to.map(|to| Passage { to, ..Passage::keeping([0.0, 1.0]) }).into();
         let points = [1.0, 0.8, -1.0, -0.8, 0.0, 0.6, 0.0, -0.6].map(|entry: f32| entry * std * 2f32.sqrt());
-        Conversion { passages, most_stray: 0.0 }.apply(&points)
+        Conversion { passages }.apply(&points)
     }
 
     fn assert_near(found: &[f32], expected: &[f32], tolerance: f32) {

@@ -66,11 +66,12 @@ impl Model {
 
     /// How far the rows' estimates stray outside a converted prior and how far they may, in σ, at worst.
     pub(super) fn stray(&self, rows: &Tensor<2>) -> [f64; 2] {
-        let mut worst = [0.0, f64::MAX];
+        let mut worst = [0.0, 3.0];
         self.gaussians_watched(rows, |conversion, points| {
-            let found = [conversion.stray(points), conversion.most_stray];
-            if found[0] - found[1] > worst[0] - worst[1] {
-                worst = found;
+            for (stray, passage) in conversion.strays(points).into_iter().zip(&conversion.passages) {
+                if stray / passage.most_stray >= worst[0] / worst[1] && passage.most_stray < f64::MAX {
+                    worst = [stray, passage.most_stray];
+                }
             }
         });
         worst

@@ -60,6 +60,13 @@ impl Header {
         let frozen =
             |each: &Parameter| format!("{} = {}, as in the model's recalibration", each.name, each.prior[0] as f32);
         map.assumed.extend(self.assumed.iter().map(frozen));
+        if self.refits.iter().any(|refit| refit.shifted || refit.conversion.is_some()) {
+            let priors = &self.priors_in_words()[..self.parameters.len()];
+            reading
+                .observation
+                .assumed
+                .push(format!("that the truth is inside the recalibration's prior: {}", priors.join(", ")));
+        }
         Ok(reading)
     }
 }

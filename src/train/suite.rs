@@ -37,6 +37,8 @@ pub enum SuiteError {
     Missing { table: String, file: String, more: usize },
     #[error("{0}: its header has no {1}; add a labels.csv")]
     Unlabelled(String, String),
+    #[error("{file}: {name} is {value}, and the model assumes {assumed}; start from a model in which it is free")]
+    Assumed { file: String, name: String, value: f64, assumed: f64 },
     #[error("the set has another grid or other redshifts than the model takes")]
     Grid,
     #[error("the model was trained on these boxes; simulate a set with another --seed")]
@@ -150,14 +152,30 @@ impl Suite {
             return Err(SuiteError::Grid);
         }
         let mut suite = Self { labels: Vec::new(), shelf, record, model: model.cloned(), parameters, layout };
+        let assumed = model.map_or(&[][..], |model| &model.assumed);
+        let labelled = [&suite.parameters, assumed].concat();
+        let fixed: Vec<_> =
+            assumed.iter().map(|each| (each.name.clone(), each.prior[0])).chain(fixed.iter().cloned()).collect();
         suite.labels = match table {
             Some(table) => {
-                let labels = labels::read(&text(&suite.shelf, &table)?, &suite.parameters, fixed);
+                let labels = labels::read(&text(&suite.shelf, &table)?, &labelled, &fixed);
                 let mut labels = labels.map_err(|error| SuiteError::Labels(table.clone(), error))?;
                 locate(&mut labels, &suite.shelf, &table).map(|()| labels)?
             }
-            None => suite.label_runs()?,
+            None => suite.label_runs(&labelled)?,
         };
+        for label in &mut suite.labels {
+            let mut frozen = assumed.iter().zip(label.values.split_off(suite.parameters.len()));
+            if let Some((each, value)) = frozen.find(|(each, value)| (value - each.prior[0]).abs() > 2e-3 * value.abs())
+            {
+                return Err(SuiteError::Assumed {
+                    file: label.file.clone(),
+                    name: each.name.clone(),
+                    value,
+                    assumed: each.prior[0],
+                });
+            }
+        }
         for (label, settings) in suite.labels.iter_mut().zip(simulated.iter().cycle()) {
             label.given.stated = label.given.stated.or(&settings.stated());
         }
@@ -169,7 +187,7 @@ impl Suite {
     }
 
     /// Labels from the headers. Runs with one random seed share their initial conditions, and so are one box.
-    fn label_runs(&self) -> Result<Vec<Label>, SuiteError> {
+    fn label_runs(&self, parameters: &[Parameter]) -> Result<Vec<Label>, SuiteError> {
         let mut runs: IndexMap<_, (Run, Vec<&String>)> = IndexMap::new();
         for name in self.shelf.names().iter().filter(|name| self.model.is_some() && has_ending(name, &["h5", "hdf5"])) {
             let run = Run::of_file(name, open(&self.shelf, name)?)
@@ -190,7 +208,7 @@ impl Suite {
             let label = Label {
                 file: files[0].clone(),
                 others: files[1..].iter().map(|&name| name.clone()).collect(),
-                values: self.parameters.iter().map(value).collect::<Result<_, _>>()?,
+                values: parameters.iter().map(value).collect::<Result<_, _>>()?,
                 box_index: seeds.insert_full(run.seed.map(f64::to_bits)).0,
                 given: Given { stated: run.stated, ..Given::default() },
             };

@@ -50,6 +50,9 @@ inPage("a link runs an example or a hosted map again, and notices a changed map"
     await assertSamePosterior(referee, expected);
     assert.equal(await shared(referee, "#share-run"), address);
   }
+  const cut = await open(link.slice(0, link.indexOf("&model")));
+  assert.equal(await settled(cut), "error");
+  assert.match(await cut.textContent("#message"), /cut short/);
   const other = await open(hosted("paper-table-2"));
   assert.equal(await settled(other), "error");
   assert.match(await other.textContent("#message"), /not the map that the link was made with/);

@@ -6,11 +6,12 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use burn::tensor::Device;
 use reionflow::export::latex_table;
+use reionflow::formats::Source;
 use reionflow::link::{Fragment, LinkError, ModelLink, Portrait, check_address};
 use reionflow::model::{Check, Domain, Model, RELEASES};
 use reionflow::network::{Architecture, Network, Runner};
 use reionflow::numerics::random::{Key, Purpose};
-use reionflow::observation::Layout;
+use reionflow::observation::{Given, Layout};
 use reionflow::parameters::Parameter;
 use reionflow::plot::{HistoryPlot, Overlay};
 use reionflow::posterior::{Inference, Provenance};
@@ -19,7 +20,9 @@ use crate::models::{example, file, shipped};
 use crate::{fixture, read_json};
 
 fn portrait(model: &Model, checks: Vec<Check>) -> Portrait {
-    let (map, mut inference) = (example(), Inference::new(model, 3, Some(32)));
+    let source = Source::new(std::fs::File::open("www/examples/paper-table-6.npy").unwrap()).unwrap();
+    let map = model.header.read(vec![(String::new(), source)], &Given::default()).unwrap().observation;
+    let mut inference = Inference::new(model, 3, Some(32));
     inference.push(&pollster::block_on(Runner::new(&model.network, &map, &Device::flex()).outputs(3, 0..32)).unwrap());
     Portrait::new(&inference, Provenance::new("/home/someone/map.npy".into(), &map, checks), None)
 }

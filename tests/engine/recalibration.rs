@@ -32,7 +32,7 @@ pub fn recalibrate(model: &Model, set: &Dataset, flow: FlowKind, frozen: &str) -
 
 /// The toy's maps whose parameters `choose` keeps, with the labels that it gives them.
 fn relabelled(seed: u64, maps: usize, choose: impl Fn(&[f64]) -> Option<Vec<f64>>) -> Dataset {
-    let set = toy(seed, 60 * maps);
+    let set = toy(seed, (60 * maps).max(10_000));
     let labels = set.labels.iter().filter_map(|label| Some((label, choose(&label.values)?))).take(maps).enumerate();
     Dataset {
         labels: labels.map(|(box_index, (label, values))| Label { values, box_index, ..label.clone() }).collect(),
@@ -96,7 +96,7 @@ fn a_frozen_parameter_is_assumed_and_a_narrow_range_becomes_the_prior() {
     assert!(plan(&base, &set.labels, FlowKind::Iaf, "omega_m").err().unwrap().contains("because it varies"));
     assert!(plan(&base, &set.labels, FlowKind::Iaf, "sigma8=0.7").err().unwrap().contains("the labels have another"));
 
-    let model = open(&recalibrate(&base, &set, FlowKind::Nvp, "sigma8").model.to_bytes());
+    let model = open(&recalibrate(&base, &set, FlowKind::Nvp, "SIGMA_8").model.to_bytes());
     let ([free], [assumed]) = (&model.header.parameters[..], &model.header.assumed[..]) else { panic!() };
     assert!(assumed.prior == [0.75; 2] && (free.prior[0] - 0.25).abs() < 1e-3 && (free.prior[1] - 0.33).abs() < 1e-3);
     let after = evaluate(&model, &relabelled(1, 600, |values| inside(values).then(|| vec![values[1]])));
@@ -111,6 +111,12 @@ fn a_frozen_parameter_is_assumed_and_a_narrow_range_becomes_the_prior() {
     };
     assert_eq!(refused(|values| (values[0] - 0.75).abs() < 0.01 && (0.25..0.33).contains(&values[1])), 0);
     assert!(refused(|values| values[0] < 0.65) >= 38);
+    assert!(refused(|values| (values[0] - 0.75).abs() < 0.01 && values[1] > 0.38) >= 36);
+
+    // Labels that the narrow prior rules out replace it, even if so few maps can't show a gain.
+    let wide = relabelled(5, 24, |values| ((values[0] - 0.75).abs() < 0.01).then(|| vec![values[1]]));
+    let verdict = recalibrate(&model, &wide, FlowKind::Iaf, "sigma8");
+    assert!(verdict.helped && verdict.model.header.parameters[0].width() > 0.15, "{}", verdict.summary());
 }
 
 #[test]
@@ -145,7 +151,7 @@ fn a_saved_model_is_the_one_that_was_scored_and_can_be_recalibrated_again() {
 }
 
 #[test]
-fn too_small_a_set_is_told_the_number_needed() {
+fn a_set_that_is_too_small_or_has_a_slip_is_told_so() {
     let (model, mut labels) = (open(&TRAINED), toy(2, 400).labels);
     labels.iter_mut().for_each(|label| label.box_index %= 9);
     assert!(
@@ -156,6 +162,11 @@ fn too_small_a_set_is_told_the_number_needed() {
     );
     let grid = relabelled(2, 100, |values| Some(vec![values[0], (10.0 * values[1]).round() / 10.0]));
     assert!(plan(&model, &grid.labels, FlowKind::Iaf, "").err().unwrap().contains("omega_m takes only 3 values"));
+    for slip in [-999.0, 31.0] {
+        let mut labels = toy(2, 100).labels;
+        labels[7].values[1] = slip;
+        assert!(plan(&model, &labels, FlowKind::Iaf, "").err().unwrap().starts_with(&format!("7: omega_m is {slip}")));
+    }
 }
 
 #[cfg(feature = "gpu")]

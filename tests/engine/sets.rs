@@ -91,6 +91,20 @@ fn a_zip_is_searched_for_its_table_and_a_missing_file_is_named() {
 }
 
 #[test]
+fn labels_must_agree_with_what_a_model_assumes() {
+    let mut header = shipped("general").header;
+    header.assumed = vec![Parameter { prior: [0.7; 2], ..header.parameters.remove(0) }];
+    let open = |table: &str| {
+        let files = shelf(&[("labels.csv", table.as_bytes()), ("a.npy", b""), ("b.npy", b""), ("c.npy", b"")]);
+        Suite::open(files, Some(&header), &[])
+            .map(|suite| suite.labels[1].values.clone())
+            .map_err(|error| error.to_string())
+    };
+    assert!(open(CLEAN).unwrap_err().starts_with("b.npy: sigma8 is 0.6, and the model assumes 0.7"));
+    assert_eq!(open(&CLEAN.replace("sigma8", "note")).unwrap(), [0.2, 20.0, 4.0]);
+}
+
+#[test]
 fn files_of_21cmfast_carry_their_labels_and_a_seed_is_a_box() {
     let names = ["v3-coeval-z7.h5", "v3-coeval-z8.h5", "v3-coeval-z10.h5", "v4-coeval-z8.h5"];
     let files = names.map(|name| std::fs::read(fixture("files").join(name)).unwrap());

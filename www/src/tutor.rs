@@ -36,7 +36,7 @@ fn outcome(verdict: Verdict) -> Outcome {
         (verdict.summary(), &verdict);
     Outcome {
         summary,
-        file: (verdict.helped || verdict.checks_refitted).then(|| model.to_bytes()),
+        file: verdict.helped.then(|| model.to_bytes()),
         priors: model.header.priors_in_words(),
         scores: [before.clone(), after.clone()],
         labels: labels.clone(),

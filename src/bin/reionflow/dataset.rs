@@ -37,6 +37,8 @@ pub fn open(path: &Path, model: Option<&Header>, fixed: &[(String, f64)], cache_
     let open = || -> Result<Suite> {
         let shelf = if fs::metadata(path)?.is_dir() {
             folder(path, cache_bytes)
+        } else if path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("labels.csv")) {
+            folder(&Path::new(".").join(path.parent().unwrap_or(path)), cache_bytes)
         } else {
             Shelf::of_zip(Source::new(File::open(path)?)?).context("a dataset is a folder or a zip")?
         };

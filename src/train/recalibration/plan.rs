@@ -4,7 +4,7 @@ use burn::tensor::Device;
 use serde::{Deserialize, Serialize};
 
 use crate::flow::FlowKind;
-use crate::formats::labels::{Label, count_boxes};
+use crate::formats::labels::{Label, count_boxes, spells};
 use crate::model::{Model, Statistics};
 use crate::network::{DeviceError, Runner, Sampler, values};
 use crate::observation::{Check, Departure, Layout, Reading, Stated};
@@ -36,6 +36,8 @@ pub enum RecalibrationError {
     Coarse(String, usize),
     #[error("{0} can't be frozen{1}")]
     Frozen(String, &'static str),
+    #[error("{file}: {name} is {value}, which is impossible or far from every other label; correct or remove that row")]
+    Stray { file: String, name: String, value: f64 },
     #[error("no parameter varies in this set")]
     NothingFree,
     #[error("the model has been recalibrated 8 times, which is the limit; start again from its base")]
@@ -61,9 +63,9 @@ pub fn parse_frozen(text: &str) -> Result<Vec<(String, Option<f64>)>, String> {
         None if item.starts_with(char::is_numeric) => {
             Err(format!("“{item}” is no parameter's name; write values with a decimal point"))
         }
-        None => Ok((item.to_lowercase(), None)),
+        None => Ok((item.into(), None)),
         Some((name, value)) => match value.trim().parse::<f64>() {
-            Ok(value) if value.abs() < 1e30 => Ok((name.trim().to_lowercase(), Some(value))),
+            Ok(value) if value.abs() < 1e30 => Ok((name.trim().into(), Some(value))),
             _ => Err(format!("the value in “{item}” is not a number")),
         },
     };
@@ -124,6 +126,19 @@ pub(super) fn distinct(values: impl Iterator<Item = f64>) -> Vec<f64> {
     values
 }
 
+/// A slip or a fill value among distinct `values`, which would otherwise set the prior.
+fn stray_value(prior: [f64; 2], values: &[f64]) -> Option<f64> {
+    let far =
+        |end: f64, gap: f64, rest: f64| (gap > 3.0 * rest && !(prior[0]..=prior[1]).contains(&end)).then_some(end);
+    match *values {
+        [first, ..] if first <= 0.0 && prior[0] > 0.0 => Some(first),
+        [first, second, .., last_but_one, last] => {
+            far(first, second - first, last - second).or(far(last, last - last_but_one, last_but_one - first))
+        }
+        _ => None,
+    }
+}
+
 impl Plan {
     pub fn new(model: &Model, labels: &[Label], choices: Choices) -> Result<Self, RecalibrationError> {
         let (parameters, maps, boxes) = (&model.header.parameters, labels.len(), count_boxes(labels));
@@ -136,13 +151,18 @@ impl Plan {
         let mut frozen = vec![false; parameters.len()];
         for (name, value) in &choices.frozen {
             let refusal = |reason| RecalibrationError::Frozen(name.clone(), reason);
-            let i = parameters.iter().position(|each| each.name.eq_ignore_ascii_case(name));
+            let agrees = |own: f64| value.is_none_or(|value| (own - value).abs() <= 2e-3 * value.abs());
+            if let Some(earlier) = model.header.assumed.iter().find(|each| spells(name, &each.name)) {
+                agrees(earlier.prior[0])
+                    .then_some(())
+                    .ok_or_else(|| refusal(" at that value: the model has it frozen at another"))?;
+                continue;
+            }
+            let i = parameters.iter().position(|each| spells(name, &each.name));
             let i = i.ok_or_else(|| refusal(": the model has no such parameter"))?;
-            match (&column(i)[..], value) {
-                ([own], Some(value)) if (own - value).abs() > 2e-3 * value.abs() => {
-                    return Err(refusal(" at that value: the labels have another"));
-                }
-                ([_], _) => frozen[i] = true,
+            match column(i)[..] {
+                [own] if agrees(own) => frozen[i] = true,
+                [_] => return Err(refusal(" at that value: the labels have another")),
                 _ => return Err(refusal(", because it varies in this set")),
             }
         }
@@ -155,6 +175,16 @@ impl Plan {
             return Err(RecalibrationError::Constant(constant));
         } else if let Some(&(name, count)) = counts.iter().find(|count| count.1 < MIN_VALUES) {
             return Err(RecalibrationError::Coarse(name.clone(), count));
+        }
+        for (i, parameter) in parameters.iter().enumerate() {
+            let far = stray_value(parameter.prior, &column(i));
+            if let Some(label) = labels.iter().find(|label| Some(label.values[i]) == far) {
+                return Err(RecalibrationError::Stray {
+                    file: label.file.clone(),
+                    name: parameter.name.clone(),
+                    value: label.values[i],
+                });
+            }
         }
         let varied = std::array::from_fn(|i| {
             distinct(labels.iter().filter_map(|label| label.given.stated.numbers()[i])).len() > 1

@@ -113,7 +113,11 @@ impl Outlook {
         let spread = (median(misses) / 0.6745 / 1.2).clamp(1.0, 1e6);
         let (count, shifted) = (values.len(), line.is_some());
         if count == 1 {
-            return Self { passage: Passage { from, to: [values[0]; 2], spread }, shifted, converts: true };
+            return Self {
+                passage: Passage { to: [values[0]; 2], spread, ..Passage::keeping(from) },
+                shifted,
+                converts: true,
+            };
         }
 
         let span = values[count - 1] - values[0];
@@ -135,7 +139,7 @@ impl Outlook {
             }
         };
         let to = [edge(from[0], values[0], values[3], -1.0), edge(from[1], values[count - 1], values[count - 4], 1.0)];
-        Self { passage: Passage { from, to, spread }, shifted, converts }
+        Self { passage: Passage { to, spread, ..Passage::keeping(from) }, shifted, converts }
     }
 }
 

@@ -12,7 +12,7 @@ use super::fit::{Fit, Rates};
 use super::lessons::{Adjustment, Lessons, read};
 use super::plan::{Measured, Plan, RecalibrationError};
 use super::stem::{Example, Kind, count_boxes};
-use super::verdict::Verdict;
+use super::verdict::{Grounds, Verdict};
 use crate::model::{Model, Refit};
 use crate::network::{Gaussians, matrix, to_cpu};
 use crate::numerics::random::{Key, Purpose};
@@ -179,9 +179,22 @@ impl Recalibration {
         // Rounding only adds noise, so a change of either sign counts against it.
         let close = |nll: &[f64]| (mean(nll) - mean(&finest.0)).abs() < 0.15 / worth(held_out).sqrt();
         let (after, candidate, levels) = roundings.into_iter().find(|each| close(&each.0)).unwrap_or(finest);
-        let helped = Verdict::gains(held_out, &self.before, &after);
+        // The original is no choice for maps that it refuses, or for labels that it rules out.
+        let allowed = |each: &&Example| {
+            plan.model
+                .header
+                .parameters
+                .iter()
+                .zip(&each.label.values)
+                .all(|(prior, &value)| (-1e-6..=1.0 + 1e-6).contains(&prior.fraction_of(value)))
+        };
+        let grounds = Grounds {
+            gained: Verdict::gains(held_out, &self.before, &after),
+            refused: self.kind.refused,
+            outside: self.examples.iter().filter(|each| !allowed(each)).count(),
+        };
         let nll = [&self.before, &after].map(|each| mean(each));
-        let model = if helped {
+        let model = if grounds.suffice() {
             self.fit.restart_from(state);
             let steps = SETTLING_ROUNDS * self.steps_per_round;
             for step in 0..steps {
@@ -189,8 +202,8 @@ impl Recalibration {
             }
             self.model(&self.fit.state.valid(), &self.examples, levels).await?
         } else {
-            plan.unchanged(&self.kind, &self.examples)
+            plan.model.sequel()
         };
-        Ok(Verdict::new(plan, model, &candidate, held_out, nll, helped, self.kind))
+        Ok(Verdict::new(plan, model, &candidate, held_out, nll, grounds, self.kind.left_out))
     }
 }

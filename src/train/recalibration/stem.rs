@@ -135,25 +135,17 @@ impl Plan {
         RefitShape { flow, conversion: None, foreign, shifted: false }
     }
 
-    fn same_priors(&self) -> Vec<Passage> {
-        self.model
-            .header
-            .parameters
-            .iter()
-            .map(|each| Passage { from: each.prior, to: each.prior, spread: 1.0 })
-            .collect()
-    }
-
     /// The given model's posterior of the parameters that are not frozen, knowing nothing of those that are.
     pub(super) fn before(&self) -> Model {
         if !self.frozen.contains(&true) {
             return self.model.clone();
         }
-        let mut passages = self.same_priors();
+        let mut passages =
+            self.model.header.parameters.iter().map(|each| Passage::keeping(each.prior)).collect::<Vec<_>>();
         for (passage, _) in passages.iter_mut().zip(&self.frozen).filter(|entry| *entry.1) {
             (passage.to, passage.spread) = ([passage.from[0]; 2], 1e6);
         }
-        let conversion = Some(Conversion { passages: passages.clone(), most_stray: 0.0 });
+        let conversion = Some(Conversion { passages: passages.clone() });
         extended(self.model.clone(), &passages, RefitShape { conversion, ..self.plain_shape(0, false) }, 0)
     }
 
@@ -162,9 +154,16 @@ impl Plan {
         let (stated, layouts): (Vec<_>, Vec<_>) =
             examples.iter().map(|each| (each.map.stated, each.map.layout.clone())).unzip();
         model.header.domain = model.header.domain.narrowed(&stated, &layouts, kind.habits.clone());
-        // An earlier prior no longer bounds the maps, once this set has been seen to pass it.
-        let earlier = model.header.refits.iter_mut().rev().skip(1).filter_map(|shape| shape.conversion.as_mut());
-        earlier.filter(|_| kind.foreign).for_each(|conversion| conversion.most_stray = 1e9);
+        if let [earlier @ .., last] = &mut model.header.refits[..]
+            && (last.foreign || last.conversion.is_some())
+        {
+            // The limits of an earlier prior were set on other maps.
+            let passages =
+                earlier.iter_mut().flat_map(|shape| &mut shape.conversion).flat_map(|each| &mut each.passages);
+            passages
+                .filter(|passage| last.foreign || passage.is_free())
+                .for_each(|passage| passage.most_stray = f64::MAX);
+        }
         if kind.foreign {
             let channels = model.header.row_parts()[1];
             let signatures = matrix(
@@ -184,15 +183,6 @@ impl Plan {
         model
     }
 
-    /// The given model's posterior, with checks that accept the set.
-    pub(super) fn unchanged(&self, kind: &Kind, examples: &[Example]) -> Model {
-        let model = self.model.sequel();
-        if !kind.refused {
-            return model;
-        }
-        self.accept(extended(model, &self.same_priors(), self.plain_shape(0, kind.foreign), 0), kind, examples)
-    }
-
     /// Only the first `fitted` examples say how the labels stand to the estimates. All set the prior.
     pub(super) fn stem(&self, kind: &Kind, examples: &[Example], fitted: usize) -> Model {
         let model = &self.model;
@@ -205,10 +195,16 @@ impl Plan {
         let outlooks: Vec<Outlook> = guesses(model, examples, &probits).into_iter().enumerate().map(outlook).collect();
         let passages: Vec<Passage> = outlooks.iter().map(|outlook| outlook.passage.clone()).collect();
         let conversion = outlooks.iter().any(|outlook| outlook.converts).then(|| {
-            let conversion = Conversion { passages: passages.clone(), most_stray: 0.0 };
+            let mut conversion = Conversion { passages: passages.clone() };
             let first_draws = probits.chunks(2 * passages.len().pow(2)).step_by(self.draws);
-            let worst = first_draws.map(|draw| conversion.stray(draw)).fold(0.0, f64::max);
-            Conversion { most_stray: (1.5 * worst).ceil().clamp(5.0, 1e9), ..conversion }
+            let strays: Vec<Vec<f64>> = first_draws.map(|draw| conversion.strays(draw)).collect();
+            for (i, passage) in conversion.passages.iter_mut().enumerate() {
+                // Every map is at a frozen value, and few are at an edge.
+                let (least, worst) =
+                    (if passage.is_free() { 2.5 } else { 4.0 }, strays.iter().map(|map| map[i]).fold(0.0, f64::max));
+                passage.most_stray = ((11.0 * worst).ceil() / 10.0).clamp(least, 1e9);
+            }
+            conversion
         });
         let shape = RefitShape {
             conversion,

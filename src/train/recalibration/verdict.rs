@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::lessons::free_values;
 use super::plan::Plan;
-use super::stem::{Example, Kind, count_boxes};
+use super::stem::{Example, count_boxes};
 use crate::diagnostics::{Evaluation, Outcome};
 use crate::formats::labels::Label;
 use crate::model::{Card, Model};
@@ -24,12 +24,28 @@ pub struct Scores {
     pub coverage: Vec<[f64; 2]>,
 }
 
+/// The reasons to take the new model.
+#[derive(Clone, Copy)]
+pub(super) struct Grounds {
+    /// Whether the held-out boxes gain clearly.
+    pub gained: bool,
+    /// Whether the original refuses the set's kind of map.
+    pub refused: bool,
+    /// How many maps have labels outside the original's prior.
+    pub outside: usize,
+}
+
+impl Grounds {
+    pub fn suffice(&self) -> bool {
+        self.gained || self.refused || self.outside > 0
+    }
+}
+
 pub struct Verdict {
     /// If it didn't help, this gives the original's posterior.
     pub model: Model,
     pub helped: bool,
-    /// Whether the original refused the set's kind of map, which `model` accepts.
-    pub checks_refitted: bool,
+    grounds: Grounds,
     pub before: Scores,
     pub after: Scores,
     /// The symbols of the parameters that the scores are of.
@@ -61,8 +77,8 @@ impl Verdict {
         candidate: &Model,
         held_out: &[Example],
         nll: [f64; 2],
-        helped: bool,
-        kind: Kind,
+        grounds: Grounds,
+        left_out: Vec<String>,
     ) -> Self {
         let (models, seed) = ([&plan.before(), candidate], plan.choices.seed);
         let infer = |model: &Model, Example { label, map }: &Example| {
@@ -86,14 +102,14 @@ impl Verdict {
             .map(|(inference, label)| Corner::new(&inference, Some(&label.values), None));
         Self {
             model,
-            helped,
-            checks_refitted: kind.refused,
+            helped: grounds.suffice(),
+            grounds,
             before,
             after,
             labels: candidate.header.parameters.iter().map(|each| each.label.clone()).collect(),
             held_out: [held_out.len(), count_boxes(held_out)],
             sample: (held_out[0].label.file.clone(), corners),
-            left_out: kind.left_out,
+            left_out,
             seed,
         }
     }
@@ -103,13 +119,18 @@ impl Verdict {
         let ([maps, boxes], [before, after]) = (self.held_out, [self.before.nll, self.after.nll]);
         let change = format!("on {maps} held-out maps of {boxes} boxes, the NLL went from {before:.2} to {after:.2}");
         let change = change.replace(" -", " −");
-        match (self.helped, self.checks_refitted) {
+        let mut sentences = vec![match (self.grounds.gained, self.helped) {
             (true, _) => format!("Recalibration helped: {change}."),
+            (false, true) => format!("The original doesn't suit this set, so the new model is kept: {change}."),
             (false, false) => format!("Recalibration didn't clearly help, so the original is kept: {change}."),
-            (false, true) => format!(
-                "Recalibration didn't clearly help, so the original posterior is kept: {change}. The checks now accept this kind of map."
-            ),
-        }
+        }];
+        let Grounds { refused, outside, .. } = self.grounds;
+        sentences.extend(refused.then(|| "The original refuses this kind of map, and the new model takes it.".into()));
+        sentences.extend(
+            (outside > 0)
+                .then(|| format!("Labels outside the original's prior, scored there as if on its edge: {outside}.")),
+        );
+        sentences.join(" ")
     }
 
     /// Names the model, and fills in its card. `data` is the set's description.

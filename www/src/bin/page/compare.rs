@@ -33,7 +33,7 @@ impl Comparison {
         comparison
     }
 
-    /// Shows the address's comparison, if it has one. The user's own stays stored until they change this one.
+    /// Shows the address's comparison, if it has one. The user's own stays stored while the address does.
     pub fn follow(self) -> bool {
         let (fragment, several) = (address::fragment(), address::fragment().all("result").count() > 1);
         if several {
@@ -87,7 +87,9 @@ impl Comparison {
     }
 
     fn store(self) {
-        storage::remember("comparison", &self.fragment().to_string());
+        if address::fragment().all("result").count() < 2 {
+            storage::remember("comparison", &self.fragment().to_string());
+        }
     }
 
     fn overlay(self) -> Overlay {

@@ -63,6 +63,9 @@ fn card(session: Session, model: Rc<Loaded>) -> impl IntoView {
     let entry = StoredValue::new(Saved { sha256: model.sha256.clone(), name: model.header.name.clone() });
     let (held, saved) =
         (StoredValue::new_local(model.clone()), move || session.models().saved.read().contains(&entry.read_value()));
+    // A result from a link may be of another model than the address's.
+    let unrelated =
+        move || session.update.read().as_ref().is_some_and(|update| update.sha256 != entry.read_value().sha256);
     let toggle = move |_| {
         let (models, was_saved, entry, bytes) =
             (session.models(), saved(), entry.get_value(), held.read_value().files.own.clone());
@@ -80,7 +83,7 @@ fn card(session: Session, model: Rc<Loaded>) -> impl IntoView {
         .chain([("SHA-256", model.sha256.clone())]);
     let lines = lines.map(|(term, text)| view! { <dt>{term}</dt><dd>{text}</dd> }).collect_view();
     view! {
-        <details id="model-card" class="card model" open=!shipped>
+        <details id="model-card" class="card model" open=!shipped hidden=unrelated>
             <summary>{format!("Model: {}", model.header.name)}</summary>
             <p id="model-origin" class="caption">{move || origin(&held.read_value(), saved())}</p>
             <dl>{lines}</dl>

@@ -75,6 +75,10 @@ impl Models {
             }),
             ModelLink::Inline(bytes) => Ok(bytes.clone()),
             ModelLink::Hosted { address, sha256 } => {
+                let saved = storage::list().await.unwrap_or_default().into_iter().find(|saved| Some(&saved.sha256) == sha256.as_ref());
+                if let Some(saved) = saved && let Ok(Some(bytes)) = storage::read(&saved).await {
+                    return Ok(bytes);
+                }
                 let fetched = async {
                     let blob = fetch::hosted(address, MAX_MODEL_BYTES).await.map_err(|failure| match failure {
                         Failure::TooLarge => ModelError::TooLarge.to_string(),

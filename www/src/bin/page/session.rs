@@ -8,7 +8,7 @@ use futures::future::{AbortHandle, abortable};
 use js_sys::Array;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use reionflow::link::{Fragment, ModelLink};
+use reionflow::link::{Fragment, LinkError, ModelLink};
 use reionflow::model::{Check, MAX_MODEL_BYTES, ModelError, sha256};
 use reionflow::observation::{Given, Need, Observation};
 use reionflow_www::messages::{Analysis, Request, Update};
@@ -156,7 +156,7 @@ impl Session {
 
     /// The user's choice of map, which replaces any that the address names.
     pub fn open(self, source: Source) {
-        address::forget(&[map_keys(), vec!["result"]].concat());
+        address::forget(&[map_keys(), vec!["result", "name"]].concat());
         self.recalibrating.set(false);
         self.set_source(Some(source));
         self.start(false);
@@ -187,7 +187,7 @@ impl Session {
     }
 
     pub fn use_model(self, link: &ModelLink) {
-        let next = link.write(address::fragment());
+        let next = link.write(address::fragment().without(&["result", "name", MAP_HASH]));
         if next == address::fragment() { self.follow(false) } else { address::go(&next) }
     }
 
@@ -229,6 +229,7 @@ impl Session {
 
     fn show_link(self, result: &str, origin: &'static str) {
         let result = result.to_owned();
+        self.recalibrating.set(false);
         self.set_source(None);
         self.begin("Opening the result", async move {
             self.update.set(Some(Arc::new(self.unpack(result, true).await?)));
@@ -249,8 +250,12 @@ impl Session {
         match (fragment.all("result").next_back(), Source::read(&fragment), last) {
             (Some(result), ..) => self.show_link(result, "From a link. It was computed on the sender's device."),
             (_, Err(reason), _) => self.fail(reason),
+            (_, Ok(None), _) if fragment.all(MAP_HASH).count() > 0 => {
+                self.fail(format!("The map can't be found: {}.", LinkError::Cut))
+            }
             (_, Ok(Some(source)), _) => {
                 if self.source.get_untracked().as_ref() != Some(&source) {
+                    self.recalibrating.set(false);
                     self.set_source(Some(source));
                 }
                 self.answers

@@ -8,7 +8,7 @@ use reionflow::model::Release;
 use reionflow::posterior::MAX_DRAWS;
 
 use crate::address::{fragment, go};
-use crate::session::Session;
+use crate::session::{MAP_HASH, Session};
 
 const DEVICES: [(&str, &str); 3] = [("auto", "Automatic"), ("cpu", "CPU"), ("gpu", "WebGPU")];
 const MAX_THREADS: u64 = 16;
@@ -26,8 +26,9 @@ fn value(key: &str) -> Option<String> {
 }
 
 fn set(key: &str, value: &str) {
-    let replaced: &[&str] = if key == "model" { &ModelLink::KEYS } else { &[key] };
-    go(&fragment().without(replaced).and(key, value));
+    // The map's hash is of what one model sees of it.
+    let replaced: &[&str] = if key == "model" { &["model", "sha256", MAP_HASH] } else { &[key] };
+    go(&fragment().without(replaced).without(&["result", "name"]).and(key, value));
 }
 
 fn number(key: &str, range: RangeInclusive<u64>) -> Result<Option<u64>, String> {

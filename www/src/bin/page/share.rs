@@ -8,6 +8,7 @@ use crate::address;
 use crate::compare::Comparison;
 use crate::models::Loaded;
 use crate::session::{MAP_HASH, Session};
+use crate::sources::Source;
 
 /// The link that was made last, or why none could be.
 pub type Offer = RwSignal<Option<Result<String, String>>>;
@@ -45,18 +46,18 @@ pub fn Offered(id: &'static str, offer: Offer) -> impl IntoView {
     }
 }
 
-/// The map, what was said of it, the model by its hash, and the settings that decide the numbers.
+/// The map's hash, the model by its hash, all else that decides the numbers, and the map. A link with the first
+/// and without the last is known to be cut.
 fn rerun(session: Session) -> Result<Fragment, String> {
     let (source, update, model) =
         (session.source.get_untracked(), session.update.get_untracked(), session.model.get_untracked());
     let ((map, update), model) =
         source.and_then(|source| source.fragment()).zip(update).zip(model).ok_or("There is no run to repeat.")?;
-    let told = session.answers.get_untracked().iter().fold(map, |all, (name, text)| all.and(name, text));
-    let draws = address::fragment().get("draws").unwrap_or_default().to_owned();
-    model_fragment(
-        &*model?,
-        told.and(MAP_HASH, &update.map_sha256).and("seed", &update.seed.to_string()).and("draws", &draws),
-    )
+    let start = model_fragment(&*model?, Fragment::default().and(MAP_HASH, &update.map_sha256))?;
+    let told = session.answers.get_untracked().iter().fold(start, |all, (name, text)| all.and(name, text));
+    let settings =
+        told.and("seed", &update.seed.to_string()).and("draws", address::fragment().get("draws").unwrap_or_default());
+    Ok(Source::KEYS.into_iter().fold(settings, |all, key| map.all(key).fold(all, |all, value| all.and(key, value))))
 }
 
 #[component]
