@@ -18,7 +18,7 @@ def narrow(model: Path, out: Path) -> None:
     with safe_open(model, "np") as file:
         names, metadata = file.keys(), file.metadata()
         tensors = {name: file.get_tensor(name) - ("log_std" in name) for name in names}
-    tensors["head.bias"][0, CHOLESKY_DIAGONAL] -= 1.5
+    tensors["head.bias"][0, CHOLESKY_DIAGONAL] -= 2
     save_file(tensors, out, metadata)
 
 

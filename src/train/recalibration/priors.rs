@@ -1,6 +1,6 @@
 //! How one parameter's labels stand to the model's estimates of it, and the prior that they span.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use crate::model::Passage;
 use crate::numerics::special::{normal_cdf, normal_quantile, quantile};
@@ -8,8 +8,8 @@ use crate::numerics::special::{normal_cdf, normal_quantile, quantile};
 /// An old edge is kept if the nearest label lies within this many mean gaps of it. Labels drawn evenly from the old
 /// prior leave a wider gap once in a thousand sets.
 const KEPT_GAPS: f64 = 7.0;
-/// A new edge lies this many gaps beyond the last label.
-const PADDING_GAPS: f64 = 2.0;
+/// A new edge lies this many gaps beyond the last label, so the true one is farther in about 2% of sets.
+const PADDING_GAPS: f64 = 4.0;
 /// With errors so many times its σ, the shape of the model's posterior says nothing.
 const HOPELESS_SPREAD: f64 = 5.0;
 
@@ -91,13 +91,15 @@ fn relabelling(guesses: &[Guess], std: f64) -> Option<[f64; 2]> {
 }
 
 /// Whether a constant added to the probits, as the head's bias is, explains the labels better than the `line` does.
+/// They differ only near the edges, which few boxes don't reach.
 fn bias_suffices([low, high]: [f64; 2], guesses: &[Guess], [offset, slope]: [f64; 2]) -> bool {
     let probit = |value: f64| normal_quantile(((value - low) / (high - low)).clamp(1e-4, 1.0 - 1e-4));
     let bias = median(guesses.iter().map(|guess| probit(guess.label) - probit(guess.mean)));
     let miss = |predict: &dyn Fn(f64) -> f64| {
         guesses.iter().map(|guess| (predict(guess.mean) - guess.label).abs()).sum::<f64>()
     };
-    guesses.iter().all(|guess| (low..=high).contains(&guess.label))
+    guesses.iter().map(|guess| guess.box_index).collect::<IndexSet<_>>().len() >= 30
+        && guesses.iter().all(|guess| (low..=high).contains(&guess.label))
         && miss(&|mean| low + (high - low) * normal_cdf(probit(mean) + bias))
             < 0.8 * miss(&|mean| offset + slope * mean)
 }
