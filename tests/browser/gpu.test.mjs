@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { assertSamePosterior, infer } from "./command.mjs";
-import { choose, EXAMPLE, launch, serve } from "./harness.mjs";
+import { choose, EXAMPLE, launch, recalibrate, serve } from "./harness.mjs";
 
 const browser = await launch({ webgpu: true });
 after(() => browser.close());
@@ -65,4 +65,14 @@ test("when the device is lost in mid-run, the CPU finishes the same posterior", 
   });
   assert.match(status, /on the CPU.*WebGPU failed/);
   await assertSamePosterior(page, infer("--model", "paper", "--draws", "40"));
+});
+
+test("a GPU that claims to be real but is slow doesn't hold up a recalibration", SLOW, async () => {
+  const [page, site] = await Promise.all([browser.newPage({ serviceWorkers: "block" }), serve()]);
+  await page.addInitScript(() => Object.defineProperty(GPUAdapterInfo.prototype, "isFallbackAdapter", { value: false }));
+  await page.goto(site.address);
+  assert.equal(await recalibrate(page, () => page.click("#example-set")), "done");
+  assert.match(await page.textContent("#verdict"), /Recalibration helped/);
+  assert.ok([...site.served.keys()].some((name) => name.endsWith("gpu-worker_bg.wasm")));
+  await page.close();
 });
