@@ -202,6 +202,12 @@ fn a_varied_set_trains_a_general_model_that_evaluate_can_narrow() {
     for options in ["--unstated", "--redshifts 9", "--crop 8"] {
         assert_ne!(evaluate(&format!("--draws 1 {options}"))["nll"], all["nll"], "{options}");
     }
+    let verdict = evaluate("--draws 1 --crop 16 --report report.html")["diagnostics"]["tarp"]["verdict"].clone();
+    let report = String::from_utf8(folder.read("report.html")).unwrap();
+    assert!(
+        report.contains(&format!("TARP: {}", verdict.as_str().unwrap())) && report.contains("--crop 16, --draws 1")
+    );
+    assert_eq!(report.matches("<svg").count(), 4);
     assert_eq!(evaluate("--crop 8 --refusals")["good"], serde_json::json!({"refused": 24, "maps": 24}));
     folder.fails(1, "evaluate other --model mine.safetensors --only h=0.5", "no map's label");
     folder.fails(1, "evaluate varied --model mine.safetensors", "was trained on these boxes");

@@ -10,7 +10,7 @@ use crate::posterior::Inference;
 const MASSES: [f64; 3] = [0.683, 0.955, 0.997];
 const RESAMPLES: u64 = 400;
 /// Fewer boxes than this can't support a verdict.
-const MIN_BOXES: usize = 20;
+pub(super) const MIN_BOXES: usize = 20;
 
 /// How one map's posterior stands against its truth.
 pub struct Outcome {
@@ -114,6 +114,36 @@ pub struct Evaluation {
 }
 
 impl Evaluation {
+    /// The scores with their errors, below a row of headings.
+    pub fn table(&self) -> Vec<Vec<String>> {
+        let heading =
+            ["", "R²", "68.3% covers", "95.5% covers", "99.7% covers", "mean z", "mean σ"].map(String::from).into();
+        let rows = self.figures.r2.keys().enumerate().map(|(i, name)| {
+            let coverage = (0..3).map(|level| self.with_error(|of| of.coverage[level][i]));
+            let rest = [self.with_error(|of| of.mean_z[i]), format!("{:.4}", self.figures.mean_std[i])];
+            [name.clone(), self.with_error(|of| of.r2[i])].into_iter().chain(coverage).chain(rest).collect()
+        });
+        [heading].into_iter().chain(rows).collect()
+    }
+
+    fn with_error(&self, figure: impl Fn(&Figures) -> f64) -> String {
+        format!("{:.3} ± {:.3}", figure(&self.figures), figure(&self.errors))
+    }
+
+    /// The lines above the table, and the two below it.
+    pub fn lines(&self) -> [String; 3] {
+        let verdict = match self.calibrated {
+            Some(true) => "calibrated",
+            Some(false) => "not calibrated: a coverage or a mean z is over three errors from nominal",
+            None => "too few boxes to judge calibration",
+        };
+        [
+            format!("{} maps from {} boxes; infer would refuse {}", self.maps, self.boxes, self.refused),
+            format!("NLL {}; of the mixture {}", self.with_error(|of| of.nll), self.with_error(|of| of.nll_mixture)),
+            verdict.into(),
+        ]
+    }
+
     pub fn new(outcomes: &[Outcome], parameters: &[Parameter], seed: u64) -> Self {
         let mut boxes = IndexMap::<usize, Vec<&Outcome>>::new();
         outcomes.iter().for_each(|outcome| boxes.entry(outcome.label.box_index).or_default().push(outcome));

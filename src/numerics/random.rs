@@ -24,6 +24,7 @@ pub enum Purpose {
     Variety,
     Withholding,
     Spoiling,
+    References,
 }
 
 /// √2·erf⁻¹(x)/x as a polynomial in w − 2.5, where w = −ln(1 − x²) is below 5 (Giles 2010), less the √2.

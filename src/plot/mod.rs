@@ -1,5 +1,6 @@
 //! Figures, for any plotters backend.
 
+mod charts;
 mod colours;
 mod corner;
 mod draw;
@@ -8,6 +9,7 @@ mod loss;
 mod overlay;
 mod pen;
 
+pub use charts::{Chart, Charts};
 pub use colours::brightness_colour;
 pub(crate) use corner::Column;
 pub use corner::Corner;

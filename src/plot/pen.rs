@@ -58,7 +58,7 @@ impl<'a, B: DrawingBackend> Pen<'a, B> {
         (0..steps).step_by(2).try_for_each(|step| self.line([at(step), at(step + 1)], TRUTH, 1.2))
     }
 
-    pub fn dot(&self, at: Point, colour: RGBColor) -> Drawn<B> {
+    pub fn dot(&self, at: Point, colour: impl Color) -> Drawn<B> {
         self.area.draw(&Circle::new(self.pixel(at), 0.2 * self.font * self.scale, colour.filled()))
     }
 
@@ -137,7 +137,10 @@ pub fn ticks([low, high]: [f64; 2], clearance: f64, most: usize) -> Vec<(f64, St
     let decimals = (0..12)
         .find(|&places| values.iter().all(|value| (value * 10f64.powi(places) + 1e-6).rem_euclid(1.0) < 2e-6))
         .unwrap_or(12);
-    values.into_iter().map(|value| (value, format!("{value:.*}", decimals as usize))).collect()
+    values
+        .into_iter()
+        .map(|value| (value, format!("{:.*}", decimals as usize, if value.abs() < 1e-13 { 0.0 } else { value })))
+        .collect()
 }
 
 /// A figure `FIGURE_SIDE` wide and `aspect` times as high. `draw` is given the area, its width and the font's gain.

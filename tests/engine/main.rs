@@ -1,6 +1,7 @@
 //! The library against independent references. `tests/oracles/` holds the scripts that made the fixtures.
 
 mod arrays;
+mod diagnostics;
 mod files;
 mod flows;
 mod fuzz;

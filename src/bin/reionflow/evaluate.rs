@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
-use reionflow::diagnostics::{Evaluation, Figures, Outcome, refusals};
+use reionflow::diagnostics::{Diagnosis, Evaluation, Outcome, Standing, html_report, refusals};
 use reionflow::formats::Named;
 use reionflow::formats::labels::Label;
 use reionflow::model::Model;
@@ -11,7 +11,7 @@ use reionflow::observation::{Layout, Observation, Stated};
 use reionflow::train::Dataset;
 
 use crate::facts::{parse_setting, together};
-use crate::files::print;
+use crate::files::{check_writable, print, write_whole};
 use crate::options::{Common, Draws};
 use crate::outputs::table;
 use crate::{dataset, infer, models, progress};
@@ -40,11 +40,36 @@ pub struct Options {
     /// In place of scores, count how often the checks refuse the maps, as they are and spoilt
     #[arg(long, conflicts_with = "draws")]
     refusals: bool,
+    /// Write the scores, the diagnostics and their figures to one HTML file
+    #[arg(long, value_name = "FILE", conflicts_with = "refusals")]
+    report: Option<PathBuf>,
 }
 
 impl Options {
     fn chooses(&self, label: &Label) -> bool {
         self.only.iter().all(|wanted| wanted.or(&label.given.stated) == label.given.stated)
+    }
+
+    /// Those that change the scores, as they would be typed.
+    fn in_words(&self) -> String {
+        let settings = |stated: &[Stated]| {
+            let numbers = Stated::NAMES.into_iter().zip(together(stated).numbers());
+            numbers
+                .filter_map(|(name, number)| Some(format!("{name}={}", Stated::text(name, number?))))
+                .collect::<Vec<_>>()
+        };
+        let lists = [
+            ("set", settings(&self.set)),
+            ("only", settings(&self.only)),
+            ("redshifts", self.redshifts.iter().map(f64::to_string).collect()),
+            ("crop", self.crop.iter().map(u16::to_string).collect()),
+            ("draws", self.draws.draws.iter().map(usize::to_string).collect()),
+        ];
+        let given = lists
+            .into_iter()
+            .filter(|(_, list)| !list.is_empty())
+            .map(|(name, list)| format!(", --{name} {}", list.join(",")));
+        given.chain(self.unstated.then(|| ", --unstated".into())).collect()
     }
 
     /// The part of a map that the model is shown.
@@ -122,39 +147,36 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
     if options.refusals {
         return count_refusals(&model, &dataset, options, common);
     }
+    options.report.as_deref().map(check_writable).transpose()?;
     let (device, bar) = (common.open_device(&model.network)?, progress::bar(dataset.labels.len(), "maps"));
     let score = |index: usize| {
         let map = options.view(&model, dataset.map(index)?);
         let (inference, _) = infer::settle(&model, &map, &device, common, &options.draws, |_| ())?;
         bar.inc(1);
-        Ok(Outcome::new(&inference, &dataset.labels[index], model.refuses(&map)))
+        let (label, key) = (&dataset.labels[index], Key::new(common.seed, Purpose::References).child(index as u64));
+        let reference: Vec<f64> = (0..model.dimension() as u32).map(|i| key.uniform(i)).collect();
+        let standing = Standing::new(inference.samples(), inference.marginals(), label, &reference);
+        Ok((Outcome::new(&inference, label, model.refuses(&map)), standing))
     };
     // One map's draws already fill a GPU.
     let maps_per_task = if device == burn::tensor::Device::flex() { 1 } else { usize::MAX };
-    let outcomes: Vec<Outcome> =
+    let (outcomes, standings): (Vec<Outcome>, Vec<Standing>) =
         (0..dataset.labels.len()).into_par_iter().with_min_len(maps_per_task).map(score).collect::<Result<_>>()?;
     drop(bar);
     let evaluation = Evaluation::new(&outcomes, &dataset.parameters, common.seed);
-    print(if common.json { serde_json::to_string(&evaluation)? } else { describe(&evaluation) })
-}
-
-fn describe(Evaluation { maps, boxes, refused, figures, errors, calibrated }: &Evaluation) -> String {
-    let with_error = |figure: &dyn Fn(&Figures) -> f64| format!("{:.3} ± {:.3}", figure(figures), figure(errors));
-    let heading =
-        ["", "R²", "68.3% covers", "95.5% covers", "99.7% covers", "mean z", "mean σ"].map(String::from).into();
-    let rows = figures.r2.keys().enumerate().map(|(i, name)| {
-        let coverage = (0..3).map(|level| with_error(&|of| of.coverage[level][i]));
-        let rest = [with_error(&|of| of.mean_z[i]), format!("{:.4}", figures.mean_std[i])];
-        [name.clone(), with_error(&|of| of.r2[i])].into_iter().chain(coverage).chain(rest).collect()
-    });
-    let verdict = match calibrated {
-        Some(true) => "calibrated",
-        Some(false) => "not calibrated: a coverage or a mean z is over three errors from nominal",
-        None => "too few boxes to judge calibration",
-    };
-    let (nll, mixture, table) =
-        (with_error(&|of| of.nll), with_error(&|of| of.nll_mixture), table([heading].into_iter().chain(rows)));
-    format!(
-        "{maps} maps from {boxes} boxes; infer would refuse {refused}\n\n{table}\nNLL {nll}; of the mixture {mixture}\n{verdict}"
-    )
+    let diagnosis = Diagnosis::new(&standings, &dataset.parameters);
+    if let Some(path) = &options.report {
+        let (set, name, hash) = (models::file_name(&options.dataset), &model.header.name, &model.sha256);
+        let subject =
+            format!("The model {name} (SHA-256 {hash}) on {set}, with the seed {}{}.", common.seed, options.in_words());
+        write_whole(path, html_report(&subject, &evaluation, &diagnosis, &standings, &dataset.parameters).as_bytes())?;
+    }
+    if common.json {
+        let mut all = serde_json::to_value(&evaluation)?;
+        all["diagnostics"] = serde_json::to_value(&diagnosis)?;
+        return print(all);
+    }
+    let ([counts, nll, verdict], scores) = (evaluation.lines(), table(evaluation.table()));
+    let verdicts = table(diagnosis.verdicts().map(|(title, _, verdict)| vec![title.into(), verdict.into()]));
+    print(format_args!("{counts}\n\n{scores}\n{verdicts}\n{nll}\n{verdict}"))
 }
