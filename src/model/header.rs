@@ -151,6 +151,11 @@ impl Header {
                     && !self.name.contains(char::is_control),
                 "its names must be one line of at most 255 bytes",
             ),
+            (
+                input.redshifts.is_sorted()
+                    && self.domain.geometry.as_ref().is_none_or(|any| any.redshifts.is_sorted()),
+                "its redshifts must ascend",
+            ),
             (self.refits.len() <= MAX_REFITS, "it has been recalibrated more than 8 times"),
             (
                 converts && self.refit_dimensions().last().unwrap_or(self.head_dimension()) == self.parameters.len(),

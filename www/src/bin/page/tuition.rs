@@ -144,7 +144,7 @@ impl Tuition {
                 let measured = ask(worker, Tutoring::Measure(index)).await?;
                 queue.done.borrow_mut()[index] = Some(measured);
                 queue.lent.borrow_mut().retain(|&lent| lent != index);
-                self.progress.set(Some(queue.done.borrow().iter().flatten().count() as f64 / count as f64));
+                self.progress.set(Some(queue.next.get().min(count) as f64 / count as f64));
             }
             Ok(())
         };
