@@ -82,6 +82,11 @@ impl Header {
             .collect()
     }
 
+    /// Whether a recalibration took its prior from its own labels.
+    pub fn has_new_prior(&self) -> bool {
+        self.refits.iter().any(|refit| refit.shifted || refit.conversion.is_some())
+    }
+
     /// Whether its parameters mean what they do in the simulator, so that they imply a reionization history.
     pub fn follows_simulator(&self) -> bool {
         !self.domain.habits.has_other_physics() && self.refits.iter().all(|refit| !refit.foreign && !refit.shifted)

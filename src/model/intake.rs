@@ -60,7 +60,7 @@ impl Header {
         let frozen =
             |each: &Parameter| format!("{} = {}, as in the model's recalibration", each.name, each.prior[0] as f32);
         map.assumed.extend(self.assumed.iter().map(frozen));
-        if self.refits.iter().any(|refit| refit.shifted || refit.conversion.is_some()) {
+        if self.has_new_prior() {
             let priors = &self.priors_in_words()[..self.parameters.len()];
             reading
                 .observation

@@ -26,7 +26,13 @@ pub(super) fn draw_grid<B: DrawingBackend>(
     let (left, top, gap) = (5.4 * font, 2.0 * font, 0.4 * font);
     // One panel alone leaves room for the legend.
     let pitch = (side - left - 0.4 * font) / (count as f64).max(1.6);
-    let most_ticks = if pitch > 10.0 * font { 4 } else { 2 };
+    let most_ticks = if pitch > 14.0 * font {
+        4
+    } else if pitch > 10.0 * font {
+        3
+    } else {
+        2
+    };
     for (row, down) in axes.iter().enumerate() {
         for (column, across) in axes.iter().enumerate().take(row + 1) {
             let y = if row == column { [0.0, 1.08] } else { down.range };

@@ -1,7 +1,6 @@
 //! What every figure is drawn with.
 
 use plotters::coord::Shift;
-use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
@@ -130,9 +129,15 @@ impl Panel {
 /// Round values that keep a share `clearance` of the range away from its ends, with their labels.
 pub fn ticks([low, high]: [f64; 2], clearance: f64, most: usize) -> Vec<(f64, String)> {
     let inset = clearance * (high - low);
-    let round = |count: usize| RangedCoordf64::from(low + inset..high - inset).key_points(count);
-    // One tick gives no scale, so finer ones are taken until there are two, and then thinned.
-    let values = (most..most + 14).map(round).find(|values| values.len() > 1).unwrap_or_default();
+    let decade = 10f64.powf((high - low).log10().floor());
+    let multiples = |step: f64| -> Vec<f64> {
+        let first = ((low + inset) / step).ceil();
+        (0..60).map(|i| (first + f64::from(i)) * step).take_while(|&value| value <= high - inset).collect()
+    };
+    // The finest steps that are not too many. One tick gives no scale, so finer ones are then taken and thinned.
+    let choices = [0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 5.0].map(|step| multiples(step * decade));
+    let fitting = choices.iter().position(|values| values.len() <= most).unwrap_or(choices.len() - 1);
+    let values = choices[..=fitting].iter().rfind(|values| values.len() > 1).cloned().unwrap_or_default();
     let values: Vec<f64> = values.iter().copied().step_by(values.len().div_ceil(most).max(1)).collect();
     let decimals = (0..12)
         .find(|&places| values.iter().all(|value| (value * 10f64.powi(places) + 1e-6).rem_euclid(1.0) < 2e-6))
@@ -155,4 +160,15 @@ pub fn svg(
         .expect("drawing to memory succeeds");
     let [drawn, shown] = [PIXELS, 1].map(|scale| format!(r#"width="{}" height="{}""#, scale * width, scale * height));
     svg.replacen(&drawn, &shown, 1)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn ticks_are_round_and_span_the_range() {
+        let labels = |range, most| super::ticks(range, 0.1, most).into_iter().map(|tick| tick.1).collect::<Vec<_>>();
+        assert_eq!(labels([4.77, 5.08], 4), ["4.85", "4.90", "4.95", "5.00"]);
+        assert_eq!(labels([-0.3, 0.3], 4), ["-0.2", "0.0", "0.2"]);
+        assert_eq!(labels([51.0, 81.0], 2), ["60", "70"]);
+    }
 }

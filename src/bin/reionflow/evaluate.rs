@@ -137,7 +137,7 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
     let mut dataset = dataset::open(&options.dataset, Some(&model.header), &[], 0)?.into_dataset();
     match dataset.check_labels_inside_prior() {
         // A recalibration's prior is only as wide as its own few labels suggest.
-        Err(outside) if model.header.base.is_some() && !model.refits.is_empty() => {
+        Err(outside) if model.header.has_new_prior() => {
             eprintln!("{outside}; such maps count as misses")
         }
         checked => checked?,

@@ -125,14 +125,14 @@ fn extended(mut model: Model, passages: &[Passage], shape: RefitShape, seed: u64
 }
 
 impl Plan {
-    fn plain_shape(&self, bijectors: usize, foreign: bool) -> RefitShape {
+    fn plain_shape(&self, bijectors: usize) -> RefitShape {
         let flow = FlowShape {
             kind: self.choices.flow,
             bijectors,
             hidden: 16,
             context: self.model.header.architecture.context(),
         };
-        RefitShape { flow, conversion: None, foreign, shifted: false }
+        RefitShape { flow, conversion: None, foreign: false, shifted: false }
     }
 
     /// The given model's posterior of the parameters that are not frozen, knowing nothing of those that are.
@@ -146,7 +146,7 @@ impl Plan {
             (passage.to, passage.spread) = ([passage.from[0]; 2], 1e6);
         }
         let conversion = Some(Conversion { passages: passages.clone() });
-        extended(self.model.clone(), &passages, RefitShape { conversion, ..self.plain_shape(0, false) }, 0)
+        extended(self.model.clone(), &passages, RefitShape { conversion, ..self.plain_shape(0) }, 0)
     }
 
     /// Fits the checks of `model`, whose last refit is this set's.
@@ -209,7 +209,8 @@ impl Plan {
         let shape = RefitShape {
             conversion,
             shifted: outlooks.iter().any(|outlook| outlook.shifted),
-            ..self.plain_shape(4, kind.foreign)
+            foreign: kind.foreign,
+            ..self.plain_shape(4)
         };
         let mut stem = self.accept(extended(model.sequel(), &passages, shape, self.choices.seed), kind, examples);
         let features = examples.chunks(CHUNK).take(16).map(|chunk| model.whitened_features(&rows(model, chunk)));
