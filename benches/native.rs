@@ -69,16 +69,9 @@ fn network() {
         .collect();
     let reader = Box::new(move |_: &Label, _: &Layout| Ok(map.clone()));
     let dataset = Dataset { labels, parameters: Parameter::of_the_paper(), layout, periodic: true, reader };
-    let recipe = Recipe {
-        architecture: Architecture::of_the_paper(),
-        steps: 1000,
-        cropped_steps: 0,
-        batch: BATCH,
-        learning_rate: 1e-3,
-        seed: 0,
-    };
+    let recipe = Recipe::new(Architecture::of_the_paper(), 1000, BATCH, 1e-3);
     let mut trainer = Trainer::new(&dataset, recipe, &cpu, || ()).expect("the recipe fits");
-    let step = median_seconds(15, || trainer.step().expect("the loss is finite")) / BATCH as f64;
+    let step = median_seconds(15, || _ = trainer.step().expect("the loss is finite")) / BATCH as f64;
     let mut runner = Runner::new(
         &trainer.model().expect("the maps are in memory").network,
         &dataset.map(0).expect("it is in memory"),

@@ -33,7 +33,10 @@ pub fn getdist(samples: &Samples, report: &Report) -> [(&'static str, String); 3
         ),
         (
             "chain.ranges",
-            parameters.map(|each| format!("{} {} {}\n", word(each), each.prior[0], each.prior[1])).collect(),
+            parameters
+                .filter(|_| samples.bound.is_probit())
+                .map(|each| format!("{} {} {}\n", word(each), each.prior[0], each.prior[1]))
+                .collect(),
         ),
     ]
 }

@@ -2,6 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
+/// How far a file's value may lie from a frozen one, as a share of it.
+pub(crate) const ROUNDING: f64 = 2e-3;
+
+/// Whether `value` is `exact`, as a file or a person would round it.
+pub(crate) fn is_rounded(exact: f64, value: f64) -> bool {
+    (value - exact).abs() <= ROUNDING * exact.abs()
+}
+
 /// A parameter with a uniform prior.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Parameter {
@@ -12,6 +20,10 @@ pub struct Parameter {
     /// Its symbol in LaTeX, without dollar signs.
     pub latex: String,
     pub prior: [f64; 2],
+}
+
+fn upright(name: &str) -> String {
+    format!(r"\mathrm{{{}}}", name.replace(|letter: char| !letter.is_ascii_alphanumeric(), r"\_"))
 }
 
 impl Parameter {
@@ -40,6 +52,17 @@ impl Parameter {
         parameters
     }
 
+    /// One that has no prior yet. It has the symbols of the paper's parameter of that name, or else its name.
+    pub fn named(name: &str) -> Self {
+        let papers = Self::of_the_paper().into_iter().find(|each| each.name == name);
+        let (label, latex) = papers.map_or((name.into(), upright(name)), |each| (each.label, each.latex));
+        Self { name: name.into(), label, latex, prior: [f64::NAN; 2] }
+    }
+
+    pub fn prior_in_words(&self) -> String {
+        format!("{} {} to {}", self.label, self.prior[0] as f32, self.prior[1] as f32)
+    }
+
     /// Whether each name is one short line, as the exports need.
     pub fn has_plain_names(&self) -> bool {
         let plain = |text: &String| text.len() <= 255 && !text.contains(char::is_control);
@@ -66,7 +89,7 @@ impl Parameter {
         if plain && balanced && !self.latex.contains("^^") && self.latex.split('\\').skip(1).all(known) {
             return self.latex.clone();
         }
-        format!(r"\mathrm{{{}}}", self.name.replace(|letter: char| !letter.is_ascii_alphanumeric(), r"\_"))
+        upright(&self.name)
     }
 
     pub fn allows(&self, value: f64) -> bool {

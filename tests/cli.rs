@@ -6,6 +6,8 @@ mod files;
 mod history;
 #[path = "cli/sharing.rs"]
 mod sharing;
+#[path = "cli/training.rs"]
+mod training;
 
 use std::fs;
 use std::path::Path;

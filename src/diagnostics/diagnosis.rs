@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::curve::mean_and_error;
-use super::evaluation::MIN_BOXES;
+use super::evaluation::{MANY_BOXES, MIN_BOXES};
 use super::standing::level;
 use super::{Curve, Standing};
 use crate::formats::Named;
@@ -46,6 +46,7 @@ impl Judge {
         let passed = (self.boxes >= MIN_BOXES).then_some(faults.is_empty());
         let verdict = match passed {
             None => format!("no verdict from {} boxes; it takes {MIN_BOXES}", self.boxes),
+            Some(true) if self.boxes < MANY_BOXES => format!("{fine}, as far as {} boxes can tell", self.boxes),
             Some(true) => fine.into(),
             Some(false) => faults.join("; "),
         };

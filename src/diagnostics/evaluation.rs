@@ -1,5 +1,5 @@
 use indexmap::IndexMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::formats::Named;
 use crate::formats::labels::Label;
@@ -11,14 +11,18 @@ const MASSES: [f64; 3] = [0.683, 0.955, 0.997];
 const RESAMPLES: u64 = 400;
 /// Fewer boxes than this can't support a verdict.
 pub(super) const MIN_BOXES: usize = 20;
+/// Below this many, a pass says how much it could have missed.
+pub(super) const MANY_BOXES: usize = 300;
 
 /// How one map's posterior stands against its truth.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Outcome {
-    label: Label,
+    pub truth: Vec<f64>,
+    pub box_index: usize,
     refused: bool,
     /// For each parameter: the mean, σ, and whether each of `MASSES` covers the truth.
-    estimates: Vec<(f64, f64, [bool; 3])>,
-    nll: f64,
+    pub estimates: Vec<(f64, f64, [bool; 3])>,
+    pub nll: f64,
     nll_mixture: f64,
 }
 
@@ -34,7 +38,8 @@ impl Outcome {
         let logs = inference.log_densities(&label.values);
         let highest = logs.iter().copied().fold(f64::NEG_INFINITY, f64::max);
         Self {
-            label: label.clone(),
+            truth: label.values.clone(),
+            box_index: label.box_index,
             refused,
             estimates: estimates.collect(),
             nll: -mean(logs.iter().copied()),
@@ -71,12 +76,12 @@ impl Figures {
         let each = |f: &dyn Fn(usize) -> f64| {
             parameters.iter().enumerate().map(|(i, parameter)| (parameter.name.clone(), f(i))).collect()
         };
-        let miss = |outcome: &Outcome, i: usize| outcome.estimates[i].0 - outcome.label.values[i];
+        let miss = |outcome: &Outcome, i: usize| outcome.estimates[i].0 - outcome.truth[i];
         let coverage = |level: usize| each(&|i| average(&|outcome| outcome.estimates[i].2[level].into()));
         Self {
             r2: each(&|i| {
-                let centre = average(&|outcome| outcome.label.values[i]);
-                let variance = average(&|outcome| (outcome.label.values[i] - centre).powi(2));
+                let centre = average(&|outcome| outcome.truth[i]);
+                let variance = average(&|outcome| (outcome.truth[i] - centre).powi(2));
                 // A parameter that doesn't vary has no R².
                 if variance.sqrt() < 1e-9 * parameters[i].width() {
                     f64::NAN
@@ -98,7 +103,6 @@ impl Figures {
     }
 }
 
-/// What `evaluate --json` prints.
 #[derive(Clone, Debug, Serialize)]
 pub struct Evaluation {
     pub maps: usize,
@@ -120,7 +124,9 @@ impl Evaluation {
             ["", "R²", "68.3% covers", "95.5% covers", "99.7% covers", "mean z", "mean σ"].map(String::from).into();
         let rows = self.figures.r2.keys().enumerate().map(|(i, name)| {
             let coverage = (0..3).map(|level| self.with_error(|of| of.coverage[level][i]));
-            let rest = [self.with_error(|of| of.mean_z[i]), format!("{:.4}", self.figures.mean_std[i])];
+            let std = self.figures.mean_std[i];
+            let decimals = (2.0 - std.log10().floor()).clamp(0.0, 12.0) as usize;
+            let rest = [self.with_error(|of| of.mean_z[i]), format!("{std:.decimals$}")];
             [name.clone(), self.with_error(|of| of.r2[i])].into_iter().chain(coverage).chain(rest).collect()
         });
         [heading].into_iter().chain(rows).collect()
@@ -132,21 +138,26 @@ impl Evaluation {
 
     /// The lines above the table, and the two below it.
     pub fn lines(&self) -> [String; 3] {
+        let blind = 300.0 * self.errors.coverage[0].values().copied().fold(0.0, f64::max);
         let verdict = match self.calibrated {
-            Some(true) => "calibrated",
-            Some(false) => "not calibrated: a coverage or a mean z is over three errors from nominal",
-            None => "too few boxes to judge calibration",
+            Some(true) if self.boxes >= MANY_BOXES => "calibrated".into(),
+            Some(true) => format!(
+                "no miscalibration found, but {} boxes could miss a 68.3% interval that is off by {blind:.0} percentage points",
+                self.boxes
+            ),
+            Some(false) => "not calibrated: a coverage or a mean z is over three errors from nominal".into(),
+            None => "too few boxes to judge calibration".into(),
         };
         [
             format!("{} maps from {} boxes; infer would refuse {}", self.maps, self.boxes, self.refused),
             format!("NLL {}; of the mixture {}", self.with_error(|of| of.nll), self.with_error(|of| of.nll_mixture)),
-            verdict.into(),
+            verdict,
         ]
     }
 
     pub fn new(outcomes: &[Outcome], parameters: &[Parameter], seed: u64) -> Self {
         let mut boxes = IndexMap::<usize, Vec<&Outcome>>::new();
-        outcomes.iter().for_each(|outcome| boxes.entry(outcome.label.box_index).or_default().push(outcome));
+        outcomes.iter().for_each(|outcome| boxes.entry(outcome.box_index).or_default().push(outcome));
         let figures = Figures::new(&outcomes.iter().collect::<Vec<_>>(), parameters);
         let resample = |number: u64| {
             let key = Key::new(seed, Purpose::Resampling).child(number);
@@ -164,21 +175,21 @@ impl Evaluation {
                 f64::NAN
             };
         }
-
-        let near = |found: &ByParameter, errors: &ByParameter, nominal: f64, least_error: f64| {
-            found
-                .values()
-                .zip(errors.values())
-                .all(|(found, error)| (found - nominal).abs() <= 3.0 * error.max(least_error))
-        };
         // Resampling gives a coverage of 100% no error at all, but none is below that of independent maps.
-        let binomial = |mass: f64| (mass * (1.0 - mass) / outcomes.len() as f64).sqrt();
-        let covers = (0..2).all(|i| near(&figures.coverage[i], &errors.coverage[i], MASSES[i], binomial(MASSES[i])));
+        for (errors, mass) in errors.coverage.values_mut().zip(MASSES) {
+            let binomial = (mass * (1.0 - mass) / outcomes.len() as f64).sqrt();
+            errors.values_mut().filter(|error| **error < binomial).for_each(|error| *error = binomial);
+        }
+
+        let near = |found: &ByParameter, errors: &ByParameter, nominal: f64| {
+            found.values().zip(errors.values()).all(|(found, error)| (found - nominal).abs() <= 3.0 * error)
+        };
+        let covers = (0..2).all(|i| near(&figures.coverage[i], &errors.coverage[i], MASSES[i]));
         Self {
             maps: outcomes.len(),
             boxes: boxes.len(),
             refused: outcomes.iter().filter(|outcome| outcome.refused).count(),
-            calibrated: (boxes.len() >= MIN_BOXES).then(|| covers && near(&figures.mean_z, &errors.mean_z, 0.0, 0.0)),
+            calibrated: (boxes.len() >= MIN_BOXES).then(|| covers && near(&figures.mean_z, &errors.mean_z, 0.0)),
             figures,
             errors,
         }
@@ -197,9 +208,9 @@ mod tests {
             let (truth, z) =
                 (key.child(0).uniform(map as u32), scatter * f64::from(key.child(1).normal(map as u32 / 4)) + bias);
             let covered = MASSES.map(|mass| z.abs() < normal_quantile(0.5 + mass / 2.0));
-            let label = Label { file: String::new(), values: vec![truth], box_index: map / 4, ..Label::default() };
             Outcome {
-                label,
+                truth: vec![truth],
+                box_index: map / 4,
                 refused: false,
                 estimates: vec![(truth + 0.1 * z, 0.1, covered)],
                 nll: 0.0,

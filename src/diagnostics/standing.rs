@@ -1,3 +1,5 @@
+use serde::{Deserialize, Serialize};
+
 use crate::formats::labels::Label;
 use crate::posterior::{Marginal, Samples};
 
@@ -9,6 +11,7 @@ pub(super) fn level(index: usize) -> f64 {
 }
 
 /// Where the truth lies in one map's posterior. The vectors have an entry for each parameter.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Standing {
     pub(super) box_index: usize,
     /// Whether the shortest interval of each level holds it.

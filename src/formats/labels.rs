@@ -66,6 +66,8 @@ pub enum LabelsError {
     Geometry { line: u64 },
     #[error("line {line} has no {column}")]
     Blank { line: u64, column: &'static str },
+    #[error("no column has numbers that vary, so there is no parameter to learn")]
+    NoParameters,
     #[error("there are no rows below the header")]
     NoRows,
 }
@@ -85,17 +87,42 @@ fn columns(header: &[String], name: &str) -> Vec<usize> {
     if exact.is_empty() { those(spells) } else { exact }
 }
 
+/// The titles of the columns that could be parameters: those of numbers that vary, and don't just count the rows.
+pub fn quantities(text: &str) -> Result<Vec<String>, LabelsError> {
+    let has_file = |header: &[String]| columns(header, "file").len().min(1);
+    let table = Table::find(text, |header| has_file(header) * header.len().min(2));
+    let is_quantity = |&place: &usize| {
+        let title = &table.header[place];
+        let cells = table.rows.iter().filter_map(|(_, fields)| fields.get(place)?.replace(',', ".").parse().ok());
+        let numbers: Vec<f64> = cells.collect();
+        let steps_by = |step: f64| numbers.windows(2).all(|pair| pair[1] - pair[0] == step);
+        let other = ["file", "box", "slice", REDSHIFTS, CELL_SIZE, "version", "gradient", "refinement", "node_step"];
+        let is_other = title.is_empty() || other.iter().any(|name| spells(title, name));
+        2 * numbers.len() > table.rows.len() && !is_other && !steps_by(0.0) && !steps_by(1.0)
+    };
+    match (0..table.header.len()).filter(is_quantity).map(|place| table.header[place].clone()).collect::<Vec<_>>() {
+        _ if table.header.is_empty() => Err(LabelsError::Header("file and the parameters".into())),
+        _ if table.rows.is_empty() => Err(LabelsError::NoRows),
+        titles if titles.is_empty() => Err(LabelsError::NoParameters),
+        titles => Ok(titles),
+    }
+}
+
 /// Reads a table. A parameter in `fixed` has that value if it has no column.
 pub fn read(text: &str, parameters: &[Parameter], fixed: &[(String, f64)]) -> Result<Vec<Label>, LabelsError> {
     let names = || ["file"].into_iter().chain(parameters.iter().map(|each| each.name.as_str()));
     let table = Table::find(text, |header| names().filter(|name| !columns(header, name).is_empty()).count());
-    let column = |name: &str| match columns(&table.header, name)[..] {
+    // Parameters such as a and A each have the column of their own name.
+    let own =
+        |name: &str, place: usize| table.header[place] == name || names().all(|other| table.header[place] != other);
+    let candidates =
+        |name: &str| Vec::from_iter(columns(&table.header, name).into_iter().filter(|&place| own(name, place)));
+    let column = |name: &str| match candidates(name)[..] {
         [_, _, ..] => Err(LabelsError::Repeated(name.into())),
         ref found => Ok(found.first().copied()),
     };
     let fixed = |name: &str| fixed.iter().find(|entry| spells(&entry.0, name)).map(|entry| entry.1);
-    let missing: Vec<&str> =
-        names().filter(|name| columns(&table.header, name).is_empty() && fixed(name).is_none()).collect();
+    let missing: Vec<&str> = names().filter(|name| candidates(name).is_empty() && fixed(name).is_none()).collect();
     if missing.len() > parameters.len() {
         return Err(LabelsError::Header(missing.join(", ")));
     } else if !missing.is_empty() {

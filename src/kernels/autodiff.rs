@@ -3,11 +3,12 @@
 use burn::backend::autodiff::checkpoint::base::Checkpointer;
 use burn::backend::autodiff::checkpoint::strategy::CheckpointStrategy;
 use burn::backend::autodiff::grads::Gradients;
-use burn::backend::autodiff::ops::{Backward, Ops, OpsKind, binary};
+use burn::backend::autodiff::ops::{Backward, Ops, OpsKind, binary, unary};
 use burn::backend::tensor::FloatTensor;
 use burn::backend::{Autodiff, Backend};
 
-use super::ops::{Convolution, ConvolutionGradients, Normalisation, NormalisationGradients};
+use super::ops::{Convolution, ConvolutionGradients, DropRate, Dropout, Normalisation, NormalisationGradients};
+use crate::numerics::random::Key;
 
 /// The backward pass of an operation whose one kernel gives the gradients of both its parents.
 pub(super) fn both_at_once<B: Backend, S>(
@@ -77,6 +78,29 @@ impl<B: NormalisationGradients, C: CheckpointStrategy> Normalisation for Autodif
         let output = B::normalise(images.clone(), moments.clone(), affine.clone(), pool);
         match Normalise.prepare::<C>([images_node, affine_node]).compute_bound().stateful() {
             OpsKind::Tracked(step) => step.finish(([images, moments, affine], pool), output),
+            OpsKind::UnTracked(step) => step.finish(output),
+        }
+    }
+}
+
+#[derive(Debug)]
+struct DropOut;
+
+impl<B: Dropout> Backward<B, 1> for DropOut {
+    type State = (Vec<Key>, DropRate);
+
+    fn backward(self, ops: Ops<Self::State, 1>, gradients: &mut Gradients, _: &mut Checkpointer) {
+        let (keys, rate) = ops.state;
+        unary::<B, _>(ops.parents, ops.node, gradients, |output| B::drop_out(output, keys, rate));
+    }
+}
+
+impl<B: Dropout, C: CheckpointStrategy> Dropout for Autodiff<B, C> {
+    fn drop_out(images: FloatTensor<Self>, keys: Vec<Key>, rate: DropRate) -> FloatTensor<Self> {
+        let (images, node) = images.into_parts();
+        let output = B::drop_out(images, keys.clone(), rate);
+        match DropOut.prepare::<C>([node]).compute_bound().stateful() {
+            OpsKind::Tracked(step) => step.finish((keys, rate), output),
             OpsKind::UnTracked(step) => step.finish(output),
         }
     }

@@ -13,7 +13,10 @@ mod padding;
 pub mod reference;
 mod swish;
 
-pub use ops::{Moments, channel_moments, convolve, convolve_and_activate, normalise_and_activate, sample_kernels};
+pub use ops::{
+    DropRate, Moments, channel_moments, convolve, convolve_and_activate, drop_and_activate, drop_out,
+    normalise_and_activate, sample_kernels,
+};
 pub use swish::swish;
 
 /// The leaky ReLU's slope below zero.

@@ -17,12 +17,40 @@ pub trait ConvolutionGradients: Convolution {
     fn kernel_gradient(images: FloatTensor<Self>, output_gradient: FloatTensor<Self>) -> FloatTensor<Self>;
 }
 
+/// The share of the values that dropout sets to zero.
+#[derive(Clone, Copy, Debug)]
+pub struct DropRate(pub f64);
+
+impl DropRate {
+    /// A value is dropped if the bits at its index are below this.
+    pub fn threshold(self) -> u32 {
+        (self.0 * 2f64.powi(32)) as u32
+    }
+
+    /// The others grow by this, which keeps the mean.
+    pub fn gain(self) -> f32 {
+        (1.0 - self.0).recip() as f32
+    }
+}
+
+#[backend_extension(Autodiff, Flex, Cube: cfg(feature = "gpu"))]
+pub trait Dropout: Backend {
+    fn drop_out(images: FloatTensor<Self>, keys: Vec<Key>, rate: DropRate) -> FloatTensor<Self>;
+}
+
 #[backend_extension(Flex, Cube: cfg(feature = "gpu"))]
 pub trait Inference: Backend {
     fn sample_kernels(mean: FloatTensor<Self>, std: FloatTensor<Self>, keys: Vec<Key>) -> FloatTensor<Self>;
     fn convolve_and_activate(
         images: FloatTensor<Self>,
         kernels: FloatTensor<Self>,
+        bias: FloatTensor<Self>,
+        pool: bool,
+    ) -> FloatTensor<Self>;
+    fn drop_and_activate(
+        images: FloatTensor<Self>,
+        keys: Vec<Key>,
+        rate: DropRate,
         bias: FloatTensor<Self>,
         pool: bool,
     ) -> FloatTensor<Self>;
@@ -86,6 +114,18 @@ pub fn convolve_and_activate(images: Tensor<4>, kernels: Tensor<3>, bias: Tensor
         bias.into_dispatch(),
         pool,
     ))
+}
+
+/// Dropout on each image with its own key, whose bits follow the image in row-major order. It is differentiable.
+pub fn drop_out(images: Tensor<4>, keys: Vec<Key>, rate: DropRate) -> Tensor<4> {
+    assert_eq!(images.dims()[0], keys.len(), "each image needs a key");
+    Tensor::from_dispatch(Dispatch::drop_out(images.into_dispatch(), keys, rate))
+}
+
+/// Dropout, and then the ending of `convolve_and_activate`. A single image is shared by all the keys.
+pub fn drop_and_activate(images: Tensor<4>, keys: Vec<Key>, rate: DropRate, bias: Tensor<2>, pool: bool) -> Tensor<4> {
+    assert!([1, keys.len()].contains(&images.dims()[0]) && bias.dims() == [1, images.dims()[3]]);
+    Tensor::from_dispatch(Dispatch::drop_and_activate(images.into_dispatch(), keys, rate, bias.into_dispatch(), pool))
 }
 
 /// Each channel's moments over a batch, `[1, channels]`, without gradients.

@@ -10,7 +10,7 @@ pub struct Release {
 }
 
 /// The first is the default.
-pub const RELEASES: [Release; 4] = [
+pub const RELEASES: [Release; 7] = [
     Release {
         name: "general",
         sha256: "398316468e40105573571ae3fef109e7b6fdce2fe911fee15d2848352f458d81",
@@ -22,8 +22,23 @@ pub const RELEASES: [Release; 4] = [
         current: true,
     },
     Release {
+        name: "paper-maf",
+        sha256: "752f8a34ff0e898cb45b458d79bec7925c23791ad7c3be756c8b08a77b2a6e98",
+        current: true,
+    },
+    Release {
+        name: "paper-nvp",
+        sha256: "921b3c07d5b6de90c472b173889ad2f24386da08e2cf505b9c75ec1faa6d0133",
+        current: true,
+    },
+    Release {
         name: "paper-flipout",
         sha256: "17f02e71ef6c229fdea3c67257bae48d325ce5521f367656661f0071a72f57b6",
+        current: true,
+    },
+    Release {
+        name: "paper-dropout",
+        sha256: "0b86b84f319505ee1b57dc63a6e06507349266dd36f3d55f4ee01869e63af72d",
         current: true,
     },
     Release {

@@ -126,6 +126,9 @@ impl Model {
         let (header, features) = (&self.header, sampler.features(0, 0..1));
         let mut checks =
             header.envelope.judge(&self.statistics(sampler, self.network.pool(features.clone()), observation));
+        if header.input.is_bare() {
+            checks = stack_limits::for_bare_arrays(checks);
+        }
         if header.refits.iter().any(|refit| refit.conversion.is_some()) {
             let row = matrix(self.network.rows(features, &sampler.context()), header.row_width(), &Device::flex());
             let [found, most] = self.stray(&row);
@@ -147,9 +150,8 @@ impl Model {
         let grid = header.domain.check_grid(&observation.layout, &header.input);
         let sampler = grid.passed.then(|| Sampler::new(&self.network, observation, &Device::flex()).ok()).flatten();
         let content = sampler.map(|sampler| self.check_content(&sampler, observation));
-        [grid, header.domain.check_settings(&observation.stated)]
-            .into_iter()
-            .chain(content.into_iter().flatten())
-            .collect()
+        let placed = [grid, header.domain.check_settings(&observation.stated)];
+        let needed = |check: &Check| !(header.input.is_bare() && check.passed);
+        placed.into_iter().filter(needed).chain(content.into_iter().flatten()).collect()
     }
 }

@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 
 use super::header::FORMAT;
 use super::{Card, Domain, Envelope, Header, Refit, Release, SetLimits, StackLimits, tensors};
-use crate::flow::Flow;
+use crate::flow::{Bound, Flow};
 use crate::network::{Architecture, Network, Trunk, Whitening};
 use crate::observation::Layout;
 use crate::parameters::Parameter;
@@ -104,6 +104,7 @@ impl Model {
             domain,
             architecture,
             flow: None,
+            bound: Bound::Probit,
             refits: Vec::new(),
             base: None,
             envelope,
@@ -204,6 +205,14 @@ impl Model {
         model
     }
 
+    /// A `sequel` whose file will hold a head of its own.
+    #[must_use]
+    pub fn sequel_with_head(&self) -> Self {
+        let mut model = self.sequel();
+        model.inherited.retain(|name| !name.starts_with("head."));
+        model
+    }
+
     /// Gives a new model its name and its card. The card keeps the data that its base learnt from.
     pub fn sign(&mut self, name: &str, mut card: Card) {
         if !self.header.card.data.is_null() {
@@ -218,7 +227,8 @@ impl Model {
         let mut entries = self.entries();
         entries.retain(|entry| self.header.base.is_none() || !self.inherited.contains(&entry.name));
         let views = entries.iter().map(tensors::Entry::view);
-        let header = serde_json::to_string(&self.header).expect("plain data serialise");
+        let header = Header { format: self.header.least_format(), ..self.header.clone() };
+        let header = serde_json::to_string(&header).expect("plain data serialise");
         safetensors::serialize(views, Some([(KEY.to_owned(), header)].into())).expect("tensors serialise")
     }
 

@@ -2,13 +2,13 @@ use serde::{Deserialize, Serialize};
 
 use super::stack_limits::PAPER_MIN_CONTRAST;
 use super::{Domain, Envelope, RefitShape};
-use crate::flow::FlowShape;
+use crate::flow::{Bound, FlowShape};
 use crate::network::{Architecture, Gaussians, SetShape};
 use crate::observation::Layout;
 use crate::parameters::Parameter;
 use crate::simulate::Settings;
 
-pub(super) const FORMAT: u64 = 3;
+pub(super) const FORMAT: u64 = 4;
 /// The most multiplications for one weight draw, and for one sample's way through the flows.
 const MAX_DRAW_WORK: u64 = 1 << 35;
 const MAX_SAMPLE_WORK: usize = 1 << 20;
@@ -29,6 +29,8 @@ pub struct Header {
     pub domain: Domain,
     pub architecture: Architecture,
     pub flow: Option<FlowShape>,
+    #[serde(default, skip_serializing_if = "Bound::is_probit")]
+    pub bound: Bound,
     #[serde(default)]
     pub refits: Vec<RefitShape>,
     /// The SHA-256 of the file that holds the tensors which this one lacks.
@@ -74,10 +76,7 @@ impl Header {
 
     /// Each parameter's range, and each frozen one's value.
     pub fn priors_in_words(&self) -> Vec<String> {
-        let free = self
-            .parameters
-            .iter()
-            .map(|each| format!("{} {} to {}", each.label, each.prior[0] as f32, each.prior[1] as f32));
+        let free = self.parameters.iter().map(Parameter::prior_in_words);
         free.chain(self.assumed.iter().map(|each| format!("{} = {} (assumed)", each.label, each.prior[0] as f32)))
             .collect()
     }
@@ -89,17 +88,26 @@ impl Header {
 
     /// Whether its parameters mean what they do in the simulator, so that they imply a reionization history.
     pub fn follows_simulator(&self) -> bool {
-        !self.domain.habits.has_other_physics() && self.refits.iter().all(|refit| !refit.foreign && !refit.shifted)
+        !self.input.is_bare()
+            && !self.domain.habits.has_other_physics()
+            && self.refits.iter().all(|refit| !refit.foreign && !refit.shifted)
     }
 
     /// The multiplications in one weight draw of a convolutional trunk.
     fn draw_work(&self) -> u64 {
-        let Architecture::Stack { channels } = &self.architecture else { return 0 };
+        let Architecture::Stack { channels, .. } = &self.architecture else { return 0 };
         let inputs = [self.input.redshifts.len()].into_iter().chain(channels.iter().copied());
         let block = |(i, (from, &to)): (usize, (usize, &usize))| {
             (9 * (from + to) * to) as u64 * ((self.input.cells >> i) as u64).pow(2)
         };
         inputs.zip(channels).enumerate().map(block).sum()
+    }
+
+    /// The format to write it in: 3 if that can hold it, so that earlier releases open the file.
+    pub(super) fn least_format(&self) -> u64 {
+        let dropout = matches!(self.architecture, Architecture::Stack { dropout: Some(_), .. });
+        let uneven = !self.input.cells.is_multiple_of(self.architecture.stride());
+        if dropout || uneven || self.input.is_bare() || !self.bound.is_probit() { FORMAT } else { 3 }
     }
 
     /// Brings a header of an earlier format up to this one. Format 1 has no domain, but if the model's maps
@@ -120,12 +128,14 @@ impl Header {
     }
 
     /// Refuses sizes that no model has, before anything is allocated from them.
-    pub(super) fn check(&self) -> Result<(), &'static str> {
+    pub(crate) fn check(&self) -> Result<(), &'static str> {
         let input = &self.input;
         let trunk = match (&self.architecture, &self.envelope, &self.domain.geometry) {
-            (Architecture::Stack { channels }, Envelope::Stack(_), None) => (
-                (1..=8).contains(&channels.len()) && channels.iter().all(|width| (1..=256).contains(width)),
-                "it needs 1 to 8 blocks of at most 256 channels",
+            (Architecture::Stack { channels, dropout }, Envelope::Stack(_), None) => (
+                (1..=8).contains(&channels.len())
+                    && channels.iter().all(|width| (1..=256).contains(width))
+                    && dropout.is_none_or(|rate| (0.0..=0.9).contains(&rate)),
+                "it needs 1 to 8 blocks of at most 256 channels, and a dropout rate of at most 0.9",
             ),
             (Architecture::Set(SetShape { slice_width, map_width, context }), Envelope::Set(_), Some(geometry)) => (
                 [slice_width, map_width, context, &geometry.cells[1], &geometry.slices[1]]
@@ -166,6 +176,7 @@ impl Header {
                 converts && self.refit_dimensions().last().unwrap_or(self.head_dimension()) == self.parameters.len(),
                 "its recalibrations don't lead to its parameters",
             ),
+            (self.bound.is_probit() || self.refits.is_empty(), "an unbounded model can't have a recalibration"),
             trunk,
             (
                 flows().all(|flow| flow.context == self.architecture.context()),
@@ -181,7 +192,7 @@ impl Header {
             ),
         ];
         rules.into_iter().find(|rule| !rule.0).map_or(Ok(()), |rule| Err(rule.1))?;
-        let fits = input.cells.is_multiple_of(self.architecture.stride())
+        let fits = input.cells >= self.architecture.stride()
             && self.architecture.features(input).iter().product::<usize>() <= 1 << 18;
         // A flow's slow direction takes a pass for each parameter.
         let sample_work: usize = flows().map(|flow| flow.bijectors * flow.hidden * (flow.hidden + 48)).sum();

@@ -3,10 +3,7 @@
 use super::Header;
 use crate::formats::Source;
 use crate::observation::{Cause, Given, Observation, ReadError, Reading, Window};
-use crate::parameters::Parameter;
-
-/// How far a file's value may lie from a frozen one, as a share of it.
-const ROUNDING: f64 = 2e-3;
+use crate::parameters::{Parameter, ROUNDING};
 
 impl Header {
     pub fn window(&self) -> Window {
@@ -19,6 +16,19 @@ impl Header {
         }
     }
 
+    /// A model of bare arrays reads a map just as training did.
+    fn read_bare(&self, files: Vec<(String, Source)>, given: &Given) -> Result<Reading, ReadError> {
+        let name = files.iter().map(|file| file.0.as_str()).collect::<Vec<_>>().join(", ");
+        let fault = |cause| ReadError { file: name.clone(), cause };
+        let unusable = |cause: &str| fault(Cause::Unusable(format!("this model takes one .npy array, {cause}")));
+        let Ok([(_, file)]) = <[_; 1]>::try_from(files) else { return Err(unusable("not several files")) };
+        if *given != (Given { stated: given.stated, cell_mpc: given.cell_mpc, ..Given::default() }) {
+            return Err(unusable("as it is: leave out its redshifts, unit, slice and axis"));
+        }
+        let map = Observation::from_npy(file, &self.input).map_err(|error| fault(error.into()))?;
+        Ok(Reading { name, ..Observation { stated: given.stated, ..map }.into() })
+    }
+
     /// The files as they are. `parameters` are those of the truth.
     pub fn read_plainly(
         &self,
@@ -26,6 +36,9 @@ impl Header {
         given: &Given,
         parameters: &[Parameter],
     ) -> Result<Reading, ReadError> {
+        if self.input.is_bare() {
+            return self.read_bare(files, given);
+        }
         let read = |given: &Given| Reading::new(files.clone(), given, &self.window(), parameters);
         read(given).or_else(|error| match (&error.cause, files.as_slice()) {
             // A bare stack with the shape of the model's own layout is taken to have that layout.

@@ -11,6 +11,13 @@ use crate::observation::{Check, Observation};
 const FAINT_SHARE: f64 = 0.01;
 /// That limit for the paper's prior and settings.
 pub(super) const PAPER_MIN_CONTRAST: f64 = 0.215;
+const OTHER_PHYSICS: &str = "Was it made with other physics, another cell size, or no velocity-gradient factor (as in a 21cmFAST v4 coeval box)?";
+
+/// Only the last of the `checks` means anything for maps that are not of the 21-cm line.
+pub(super) fn for_bare_arrays(mut checks: Vec<Check>) -> Vec<Check> {
+    let cure = "Is it in another unit, or of another kind, than the maps that the model learnt from?";
+    Vec::from_iter(checks.pop().map(|check| Check { detail: check.detail.replace(OTHER_PHYSICS, cure), ..check }))
+}
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Measures {
@@ -131,7 +138,7 @@ impl StackLimits {
                     "The map's features lie {:.1}σ from the training maps'; the limit is {:.1}σ",
                     map.distance, self.max_distance
                 ),
-                "Was it made with other physics, another cell size, or no velocity-gradient factor (as in a 21cmFAST v4 coeval box)?",
+                OTHER_PHYSICS,
             ),
         ]
     }

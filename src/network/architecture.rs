@@ -1,6 +1,6 @@
 //! The two kinds of network: a Bayesian trunk, then a dense head.
 
-use burn::module::Module;
+use burn::module::{Module, Param};
 use burn::tensor::Tensor;
 use serde::{Deserialize, Serialize};
 
@@ -12,24 +12,34 @@ use crate::observation::Layout;
 #[serde(untagged)]
 pub enum Architecture {
     /// For one layout: blocks of two 3 × 3 convolutions and a 2 × 2 maximum, each with this many channels.
-    Stack { channels: Vec<usize> },
+    Stack {
+        channels: Vec<usize>,
+        /// The rate of MC dropout. Without it every weight is a Gaussian.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        dropout: Option<f64>,
+    },
     /// For any set of slices: dense layers on their summaries.
     Set(SetShape),
 }
 
 impl Architecture {
     pub fn of_the_paper() -> Self {
-        Self::Stack { channels: vec![32, 32, 32, 32, 64] }
+        Self::Stack { channels: Self::channels_for(128), dropout: None }
+    }
+
+    /// The paper's, less the blocks that would leave under four cells a side.
+    pub fn channels_for(cells: usize) -> Vec<usize> {
+        [32, 32, 32, 32, 64][7 - cells.clamp(8, 128).ilog2() as usize..].into()
     }
 
     pub fn general() -> Self {
         Self::Set(SetShape { slice_width: 80, map_width: 128, context: 12 })
     }
 
-    /// The side of a slice must be a multiple of this.
+    /// The factor by which the trunk shrinks a side. Each pooling leaves out an odd last row and column.
     pub fn stride(&self) -> usize {
         match self {
-            Self::Stack { channels } => 1 << channels.len(),
+            Self::Stack { channels, .. } => 1 << channels.len(),
             Self::Set(_) => 1,
         }
     }
@@ -37,7 +47,7 @@ impl Architecture {
     /// The positions and the channels that the trunk leaves.
     pub fn features(&self, layout: &Layout) -> [usize; 2] {
         match self {
-            Self::Stack { channels } => [(layout.cells / self.stride()).pow(2), channels[channels.len() - 1]],
+            Self::Stack { channels, .. } => [(layout.cells / self.stride()).pow(2), channels[channels.len() - 1]],
             Self::Set(shape) => [1, shape.features()],
         }
     }
@@ -69,7 +79,9 @@ impl Network {
     pub fn new(architecture: &Architecture, layout: &Layout, dimension: usize, seed: u64) -> Self {
         let key = Key::new(seed, Purpose::Initialisation);
         let trunk = match architecture {
-            Architecture::Stack { channels } => Trunk::Stack(StackTrunk::new(layout.redshifts.len(), channels, key)),
+            Architecture::Stack { channels, dropout } => {
+                Trunk::Stack(StackTrunk::new(layout.shape(), channels, *dropout, key))
+            }
             Architecture::Set(shape) => Trunk::Set(SetTrunk::new(shape, key)),
         };
         Self { trunk, head: Head::new(architecture.features(layout).iter().product(), Gaussians::outputs(dimension)) }
@@ -94,15 +106,30 @@ impl Network {
         values(own).chunks(width).flat_map(|row| row.iter().chain(context)).copied().collect()
     }
 
-    /// KL(q‖p) from the weights' Gaussians to a standard normal prior.
-    pub fn divergence(&self) -> Tensor<1> {
+    /// The sum of a `term` of each Bayesian kernel's means and, unless it has dropout, its ln σ.
+    fn over_kernels(&self, term: impl Fn(Tensor<2>, Option<Tensor<2>>) -> Tensor<1>) -> Tensor<1> {
         let kernels: Vec<_> = match &self.trunk {
-            Trunk::Stack(trunk) => trunk.layers.iter().map(|each| (&each.kernel_mean, &each.kernel_log_std)).collect(),
-            Trunk::Set(trunk) => trunk.bayesian.iter().map(|each| (&each.kernel_mean, &each.kernel_log_std)).collect(),
+            Trunk::Stack(trunk) => {
+                trunk.layers.iter().map(|each| (&each.kernel_mean, each.kernel_log_std.as_ref())).collect()
+            }
+            Trunk::Set(trunk) => {
+                trunk.bayesian.iter().map(|each| (&each.kernel_mean, Some(&each.kernel_log_std))).collect()
+            }
         };
-        let divergences = kernels.into_iter().map(|(mean, log_std)| {
-            (((log_std.val() * 2.0).exp() + mean.val().square() - 1.0) * 0.5 - log_std.val()).sum()
-        });
-        Tensor::cat(divergences.collect(), 0).sum()
+        let terms = kernels.into_iter().map(|(mean, log_std)| term(mean.val(), log_std.map(Param::val)));
+        Tensor::cat(terms.collect(), 0).sum()
+    }
+
+    /// KL(q‖p) from the weights' Gaussians to a standard normal prior. Dropout has none.
+    pub fn divergence(&self) -> Tensor<1> {
+        self.over_kernels(|mean, log_std| match log_std {
+            Some(log_std) => (((log_std.clone() * 2.0).exp() + mean.square() - 1.0) * 0.5 - log_std).sum(),
+            None => Tensor::zeros([1], &mean.device()),
+        })
+    }
+
+    /// The paper's L2 term: of the weights with dropout, and otherwise of their scales, which it raises.
+    pub fn squares(&self) -> Tensor<1> {
+        self.over_kernels(|mean, log_std| log_std.unwrap_or(mean).square().sum())
     }
 }

@@ -16,15 +16,16 @@ pub async fn open_gpu(software_too: bool) -> Result<Device, DeviceError> {
     if adapter.device_type == DeviceType::Cpu && !software_too {
         return Err(DeviceError("the only adapter is a software one".into()));
     }
-    self_check(&device).await?;
+    self_check(&device, &Architecture::Stack { channels: vec![32, 64], dropout: None }).await?;
+    self_check(&device, &Architecture::Stack { channels: vec![32], dropout: Some(0.1) }).await?;
     Ok(device)
 }
 
 /// A shader that fails validation in a browser may only be logged, and leave stale output. So a
 /// small network with the paper's widths must first give the same draws as on the CPU.
-async fn self_check(device: &Device) -> Result<(), DeviceError> {
+async fn self_check(device: &Device, architecture: &Architecture) -> Result<(), DeviceError> {
     let layout = Layout { cells: 20, ..Layout::of_the_paper() };
-    let network = Network::new(&Architecture::Stack { channels: vec![32, 64] }, &layout, 1, 0);
+    let network = Network::new(architecture, &layout, 1, 0);
     let brightness_mk = Key::new(0, Purpose::Boxes).normals(layout.shape().iter().product());
     let observation = Observation { layout, brightness_mk, stated: Default::default(), assumed: Vec::new() };
     let features =

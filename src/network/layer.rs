@@ -1,10 +1,11 @@
-//! A Flipout convolution (Wen et al. 2018) with batch renormalisation (Ioffe 2017) and a leaky ReLU.
+//! A convolution with Flipout (Wen et al. 2018) or dropout (Gal & Ghahramani 2016), then batch renormalisation
+//! (Ioffe 2017) and a leaky ReLU.
 
 use burn::module::{Module, Param};
-use burn::tensor::{Tensor, TensorData};
+use burn::tensor::{Device, Tensor, TensorData};
 
 use super::parameter;
-use crate::kernels::{channel_moments, convolve, normalise_and_activate};
+use crate::kernels::{DropRate, channel_moments, convolve, drop_out, normalise_and_activate};
 use crate::numerics::random::Key;
 
 /// A weight's first σ, against the size of the weights. It grows in training where the data allow.
@@ -14,11 +15,14 @@ pub(super) const INITIAL_NOISE: f32 = 0.01;
 #[derive(Module, Debug)]
 pub struct Layer {
     pub kernel_mean: Param<Tensor<2>>,
-    pub kernel_log_std: Param<Tensor<2>>,
+    /// Absent with dropout.
+    pub kernel_log_std: Option<Param<Tensor<2>>>,
     pub scale: Param<Tensor<2>>,
     pub shift: Param<Tensor<2>>,
     pub running_mean: Param<Tensor<2>>,
     pub running_std: Param<Tensor<2>>,
+    #[module(skip)]
+    dropout: DropRate,
 }
 
 /// How one training step treats the running moments.
@@ -31,16 +35,17 @@ pub struct Renormalisation {
 }
 
 impl Layer {
-    pub fn new(inputs: usize, outputs: usize, key: Key) -> Self {
+    pub fn new(inputs: usize, outputs: usize, dropout: Option<f64>, key: Key) -> Self {
         let (count, size) = (9 * inputs * outputs, (9.0 * inputs as f32).sqrt().recip());
         let row = |value: f32| parameter(vec![value; outputs], outputs);
         Self {
             kernel_mean: parameter(key.normals(count).into_iter().map(|x| x * size).collect(), outputs),
-            kernel_log_std: parameter(vec![(INITIAL_NOISE * size).ln(); count], outputs),
+            kernel_log_std: dropout.is_none().then(|| parameter(vec![(INITIAL_NOISE * size).ln(); count], outputs)),
             scale: row(1.0),
             shift: row(0.0),
             running_mean: row(0.0).set_require_grad(false),
             running_std: row(1.0).set_require_grad(false),
+            dropout: DropRate(dropout.unwrap_or(0.0)),
         }
     }
 
@@ -65,9 +70,17 @@ impl Layer {
 
     /// The training pass. It moves the running moments toward this batch's.
     pub fn train_on(&mut self, images: Tensor<4>, pool: bool, key: Key, renormalisation: Renormalisation) -> Tensor<4> {
-        let noise = self.flipout_noise(images.dims()[0], key);
-        let convolved =
-            convolve(images, noise * self.kernel_log_std.val().exp().unsqueeze() + self.kernel_mean.val().unsqueeze());
+        let (examples, kernel) = (images.dims()[0], self.kernel_mean.val());
+        let convolved = match &self.kernel_log_std {
+            Some(log_std) => convolve(
+                images,
+                self.flipout_noise(examples, key) * log_std.val().exp().unsqueeze() + kernel.unsqueeze(),
+            ),
+            None => {
+                let keys = (0..examples as u64).map(|example| key.child(example)).collect();
+                drop_out(convolve_alike(images, kernel), keys, self.dropout)
+            }
+        };
         let batch = channel_moments(&convolved);
         let (mean, std) = (self.running_mean.val().without_autodiff(), self.running_std.val().without_autodiff());
         let (max_ratio, max_offset) = (1.0 + 2.0 * renormalisation.strength, 5.0 * renormalisation.strength);
@@ -88,10 +101,33 @@ impl Layer {
         )
     }
 
-    /// The kernel's mean and σ and a bias, with the normalisation folded in.
-    pub(super) fn folded(&self) -> [Tensor<2>; 3] {
+    pub(super) fn folded(&self, device: &Device) -> Folded {
         let gain = self.scale.val() / self.running_std.val();
-        let bias = self.shift.val() - self.running_mean.val() * gain.clone();
-        [self.kernel_mean.val() * gain.clone(), self.kernel_log_std.val().exp() * gain, bias]
+        let bias = (self.shift.val() - self.running_mean.val() * gain.clone()).to_device(device);
+        let noise = self.kernel_log_std.as_ref().map_or(Noise::Dropout(self.dropout), |log_std| {
+            Noise::Gaussian((log_std.val().exp() * gain.clone()).to_device(device).into())
+        });
+        Folded { kernel: (self.kernel_mean.val() * gain).to_device(device), noise, bias }
     }
+}
+
+/// A layer for inference, with the normalisation folded in.
+#[derive(Clone)]
+pub(super) struct Folded {
+    pub kernel: Tensor<2>,
+    pub noise: Noise,
+    pub bias: Tensor<2>,
+}
+
+#[derive(Clone)]
+pub(super) enum Noise {
+    /// Each weight's σ.
+    Gaussian(Box<Tensor<2>>),
+    Dropout(DropRate),
+}
+
+/// Every image with the same kernel.
+pub(super) fn convolve_alike(images: Tensor<4>, kernel: Tensor<2>) -> Tensor<4> {
+    let examples = images.dims()[0];
+    convolve(images, kernel.unsqueeze::<3>().repeat_dim(0, examples))
 }

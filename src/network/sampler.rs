@@ -36,7 +36,7 @@ impl Sampler {
     pub fn new(network: &Network, observation: &Observation, device: &Device) -> Result<Self, DeviceError> {
         Ok(Self(match &network.trunk {
             Trunk::Stack(trunk) => {
-                let (found, expected) = (observation.layout.shape(), trunk.shape(network.head.weight.dims()[0]));
+                let (found, expected) = (observation.layout.shape(), trunk.shape);
                 if found != expected {
                     return Err(DeviceError(format!(
                         "the map's shape is {found:?}, and the model runs only on {expected:?}"

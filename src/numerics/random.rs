@@ -1,6 +1,6 @@
 //! Addressed random numbers: a value depends on its address alone, never on what was drawn before it.
 //!
-//! `kernels/gpu/sample.wgsl` holds the same generator for the GPU.
+//! `bits.wgsl` and `sample.wgsl` in `kernels/gpu` hold the same generator for the GPU.
 
 use std::f32::consts::SQRT_2;
 
@@ -25,6 +25,7 @@ pub enum Purpose {
     Withholding,
     Spoiling,
     References,
+    HoldingOut,
 }
 
 /// √2·erf⁻¹(x)/x as a polynomial in w − 2.5, where w = −ln(1 − x²) is below 5 (Giles 2010), less the √2.

@@ -23,6 +23,15 @@ impl Layout {
         Self { cells: 128, cell_mpc: 1.5, redshifts: (0..20).map(|i| 6.0 + 6.0 * f64::from(i) / 19.0).collect() }
     }
 
+    /// For arrays of any quantity. Its cells have no size, and its "redshifts" number the slices from 1.
+    pub fn bare(cells: usize, slices: usize) -> Self {
+        Self { cells, cell_mpc: 0.0, redshifts: (1..=slices).map(|number| number as f64).collect() }
+    }
+
+    pub fn is_bare(&self) -> bool {
+        self.cell_mpc == 0.0
+    }
+
     pub fn shape(&self) -> [usize; 3] {
         [self.cells, self.cells, self.redshifts.len()]
     }
@@ -37,6 +46,10 @@ pub enum ObservationError {
          one slice of {0} × {0} cells at each of {1} redshifts", expected[0], expected[2]
     )]
     Shape { found: Vec<usize>, expected: [usize; 3] },
+    #[error("the array's shape is {found:?}, but the model takes {expected:?}")]
+    BareShape { found: Vec<usize>, expected: [usize; 3] },
+    #[error("the value {value:e} at index {at:?} is NaN or beyond ±10¹⁵")]
+    BareValue { value: f32, at: [usize; 3] },
     #[error("there are values that are NaN or infinite, the first at index {first:?}; ionised cells should be 0")]
     NotFinite { first: Vec<usize> },
     #[error("the value {value:e} at index {at:?} is no brightness in mK; is it a fill value, or another unit?")]
@@ -76,7 +89,11 @@ impl Observation {
             axes[redshift_axis..].rotate_left(1);
         }
         if !axes.iter().map(|&axis| array.shape[axis]).eq(expected.into_iter().filter(|&side| side != 1)) {
-            return Err(ObservationError::Shape { found: array.shape, expected });
+            let found = array.shape;
+            return Err(match layout.is_bare() {
+                true => ObservationError::BareShape { found, expected },
+                false => ObservationError::Shape { found, expected },
+            });
         }
         let strides = [0, 1, 2].map(|i| axes.get(i).map_or(1, |&axis| array.strides[axis]));
         let index = |i: usize| [i / (cells * epochs), i / epochs % cells, i % epochs];
@@ -86,12 +103,19 @@ impl Observation {
             values = (0..values.len()).map(|i| values[offset(i)]).collect();
         }
 
-        check_values(&values, |i| index(i).into())?;
-        let assumed = vec![
-            "brightness in mK".into(),
-            format!("cells of {} Mpc", layout.cell_mpc),
-            format!("redshifts from {} to {}, ascending", layout.redshifts[0], layout.redshifts[epochs - 1]),
-        ];
+        let assumed = if layout.is_bare() {
+            if let Some(i) = values.iter().position(|value| !(-1e15..=1e15).contains(value)) {
+                return Err(ObservationError::BareValue { value: values[i], at: index(i) });
+            }
+            vec!["the unit and the axes of the model's training maps".into()]
+        } else {
+            check_values(&values, |i| index(i).into())?;
+            vec![
+                "brightness in mK".into(),
+                format!("cells of {} Mpc", layout.cell_mpc),
+                format!("redshifts from {} to {}, ascending", layout.redshifts[0], layout.redshifts[epochs - 1]),
+            ]
+        };
         Ok(Self { layout: layout.clone(), brightness_mk: values, stated: Stated::default(), assumed })
     }
 
@@ -123,6 +147,9 @@ impl Observation {
 
     /// Whether the content agrees with the line of sight and the order of the redshifts, whatever the model.
     pub fn checks(&self) -> Vec<Check> {
+        if self.layout.is_bare() {
+            return Vec::new();
+        }
         let values: Vec<f64> = self.brightness_mk.iter().map(|&value| value.into()).collect();
         let order = (self.layout.redshifts.len() > 1).then(|| evolution::check_order(self));
         [sight::check(&values, self.layout.shape())].into_iter().chain(order).collect()

@@ -3,6 +3,7 @@
 use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
+use serde::{Deserialize, Serialize};
 
 use super::pen::{self, Drawn, INK, INNER, LINE, OUTER, Panel, Pen, ticks};
 
@@ -10,7 +11,7 @@ const COLUMNS: usize = 4;
 /// A row's height over the figure's width.
 const ROW: f64 = 0.31;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Chart {
     pub title: String,
     /// x, y and the band's half-width.
@@ -19,7 +20,7 @@ pub struct Chart {
 }
 
 /// They share their axes, whose `labels` are x's and y's.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Charts {
     pub charts: Vec<Chart>,
     pub labels: [String; 2],

@@ -37,7 +37,7 @@ impl Corner {
             let (truth, [low, high], margin) =
                 (truth.map(|values| values[i]), marginal.interval(0.997), 0.6 * marginal.std);
             let range = [low.min(truth.unwrap_or(low)) - margin, high.max(truth.unwrap_or(high)) + margin];
-            let range = [range[0].max(parameter.prior[0]), range[1].min(parameter.prior[1])];
+            let range = [range[0].max(samples.support(i)[0]), range[1].min(samples.support(i)[1])];
             let (inner, outer) = (marginal.interval(0.68), marginal.interval(0.95));
             let evenly =
                 (0..CURVE_POINTS).map(|point| range[0] + (range[1] - range[0]) * point as f64 / CURVE_POINTS as f64);

@@ -8,6 +8,7 @@ mod history;
 mod loss;
 mod overlay;
 mod pen;
+mod recovery;
 
 pub use charts::{Chart, Charts};
 pub use colours::brightness_colour;
@@ -17,3 +18,4 @@ pub use history::HistoryPlot;
 pub use loss::LossPlot;
 pub use overlay::Overlay;
 pub use pen::FIGURE_SIDE;
+pub use recovery::Recovery;

@@ -20,7 +20,7 @@ impl Contours {
     /// For the parameters `pair`, as x and y. `marginals` are those of all the parameters.
     pub fn new(samples: &Samples, marginals: &[Marginal], pair: [usize; 2]) -> Self {
         let [x, y] = pair.map(|i| {
-            let (marginal, [low, high]) = (&marginals[i], samples.parameters[i].prior);
+            let (marginal, [low, high]) = (&marginals[i], samples.support(i));
             let margin = 0.5 * marginal.spread;
             Axis {
                 low: low.max(marginal.quantile(5e-4) - margin),

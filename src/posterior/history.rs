@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::{Estimate, Marginal, Samples};
+use crate::flow::Bound;
 use crate::history::{HELIUM, Reionization, Track, redshifts};
 use crate::model::Domain;
 use crate::numerics::special::quantile;
@@ -136,6 +137,7 @@ fn quantity(name: &str, label: &str, latex: &str) -> Parameter {
 
 /// The tracks are too few for a 99.7% interval.
 fn estimate(values: Vec<f64>) -> Estimate {
-    let samples = Samples { parameters: vec![quantity("", "", "")], per_draw: values.len(), values };
+    let samples =
+        Samples { parameters: vec![quantity("", "", "")], bound: Bound::Probit, per_draw: values.len(), values };
     Estimate::new(&Marginal::new(&samples, 0), &Estimate::MASSES[..2])
 }

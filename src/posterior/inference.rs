@@ -5,7 +5,6 @@ use std::ops::Range;
 use burn::tensor::{Device, Tensor, TensorData};
 
 use super::{Marginal, Samples};
-use crate::flow::bound::{bound, unbound};
 use crate::model::Model;
 use crate::network::{DeviceError, Runner, matrix, values};
 use crate::numerics::random::{Key, Purpose};
@@ -41,6 +40,7 @@ impl Inference {
         });
         let samples = Samples {
             parameters: model.header.parameters.clone(),
+            bound: model.header.bound,
             per_draw: per_draw.next_multiple_of(2),
             values: Vec::new(),
         };
@@ -151,18 +151,18 @@ impl Inference {
             Tensor::from_data(TensorData::new(normals.collect(), [draws.len(), dimension, per_draw]), &Device::flex());
         let points = self.model.gaussians(&self.rows(draws)).sample(normals);
         let points = self.model.to_probits(points, self.context().as_ref());
-        let Samples { parameters, values: bounded, .. } = &mut self.samples;
+        let Samples { parameters, bound, values: bounded, .. } = &mut self.samples;
         bounded.extend(
             values(points)
                 .into_iter()
                 .zip(parameters.iter().cycle())
-                .map(|(probit, parameter)| bound(parameter, probit)),
+                .map(|(coordinate, parameter)| bound.value(parameter, coordinate)),
         );
     }
 
     /// Each draw's log-density at `truth`, in the paper's units.
     pub fn log_densities(&self, truth: &[f64]) -> Vec<f64> {
-        let (point, log_jacobian) = unbound(&self.samples.parameters, truth);
+        let (point, log_jacobian) = self.samples.bound.point(&self.samples.parameters, truth);
         let (point, log_determinant) =
             self.model.undo_flows(matrix(point, truth.len(), &Device::flex()), self.context().as_ref());
         let logs = self.model.gaussians(&self.rows(0..self.samples.draws())).log_density(point);

@@ -72,11 +72,8 @@ impl Marginal {
         let mean = column.clone().sum::<f64>() / count;
         let std =
             (column.clone().map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt().max(1e-9 * prior.width());
-        let axis = Axis {
-            low: prior.prior[0].max(mean - 8.0 * std),
-            high: prior.prior[1].min(mean + 8.0 * std),
-            cells: CELLS,
-        };
+        let [low, high] = samples.support(parameter);
+        let axis = Axis { low: low.max(mean - 8.0 * std), high: high.min(mean + 8.0 * std), cells: CELLS };
         let mut groups = vec![vec![0.0; CELLS]; GROUPS.min(samples.draws())];
         for (group, draw) in
             (0..groups.len()).cycle().zip(samples.values.chunks(samples.per_draw * samples.parameters.len()))

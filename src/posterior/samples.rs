@@ -1,11 +1,13 @@
 use serde::{Deserialize, Serialize};
 
+use crate::flow::Bound;
 use crate::parameters::Parameter;
 
 /// Equally weighted samples, in the parameters' own units: `per_draw` rows for each weight draw in turn.
 #[derive(Clone, Debug)]
 pub struct Samples {
     pub parameters: Vec<Parameter>,
+    pub bound: Bound,
     pub per_draw: usize,
     pub values: Vec<f64>,
 }
@@ -42,6 +44,11 @@ impl Samples {
 
     pub fn draws(&self) -> usize {
         self.rows() / self.per_draw
+    }
+
+    /// The limits that a parameter's samples keep to.
+    pub fn support(&self, parameter: usize) -> [f64; 2] {
+        self.bound.support(&self.parameters[parameter])
     }
 
     pub fn column(&self, parameter: usize) -> impl Iterator<Item = f64> + Clone {

@@ -26,3 +26,10 @@ pub enum Boxes {
         twins: bool,
     },
 }
+
+impl Record {
+    /// Those that all the boxes share, if they do.
+    pub fn settings(&self) -> Option<&Settings> {
+        if let Boxes::Settings(settings) = &self.boxes { Some(settings) } else { None }
+    }
+}

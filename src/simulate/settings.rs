@@ -142,8 +142,12 @@ pub struct BoxPlan {
 impl BoxPlan {
     /// Box `number` of a run, drawn from the paper's prior, with `maps` evenly spaced slices.
     pub fn draw(seed: u64, number: u64, maps: usize, cells: usize) -> Self {
+        Self::of_prior(&Parameter::of_the_paper(), seed, number, maps, cells)
+    }
+
+    /// The same from another prior on the paper's parameters.
+    pub fn of_prior(prior: &[Parameter], seed: u64, number: u64, maps: usize, cells: usize) -> Self {
         let key = Key::new(seed, Purpose::Boxes).child(number);
-        let prior = Parameter::of_the_paper();
         let value = |parameter: usize, slice: usize| {
             prior[parameter].value_at(key.child(parameter as u64).uniform(slice as u32))
         };

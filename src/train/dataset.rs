@@ -1,6 +1,8 @@
 use rayon::prelude::*;
 
-use crate::formats::labels::Label;
+use crate::formats::labels::{Label, count_boxes};
+use crate::model::Header;
+use crate::numerics::random::{Key, Purpose};
 use crate::observation::{Layout, Observation, ReadError};
 use crate::parameters::Parameter;
 
@@ -15,6 +17,14 @@ pub enum LabelRangeError {
     Narrow(String),
     #[error("{file}: {name} is {value}, outside the prior {} to {}", prior[0], prior[1])]
     Outside { file: String, name: String, value: f64, prior: [f64; 2] },
+    #[error(
+        "{0} takes only {1} values in this set, and a range needs 5. Add more, or list the other parameters in a recipe"
+    )]
+    Coarse(String, usize),
+    #[error(
+        "{file}: {name} is {value}, which is far from every other label; correct that row, or give a prior in a recipe"
+    )]
+    Stray { file: String, name: String, value: f64 },
 }
 
 type Reader = dyn Fn(&Label, &Layout) -> Result<Observation, ReadError> + Sync;
@@ -54,7 +64,26 @@ impl Dataset {
             .collect()
     }
 
-    pub fn check_labels_inside_prior(&self) -> Result<(), LabelRangeError> {
+    /// The indices of the maps that remain when this percentage of the boxes is held out, and of the others.
+    pub(super) fn split(&self, percent: usize, seed: u64) -> [Vec<usize>; 2] {
+        let ranks = Key::new(seed, Purpose::HoldingOut).permutation(count_boxes(&self.labels));
+        let remains = |index: &usize| ranks[self.labels[*index].box_index] >= ranks.len() * percent / 100;
+        let (fitted, held) = (0..self.labels.len()).partition(remains);
+        [fitted, held]
+    }
+
+    /// Whether `model` can be scored on these labels. A prior that itself came from labels is only as wide as they
+    /// suggested, so one outside it gives a note in place of an error.
+    pub fn check_labels_suit(&self, model: &Header) -> Result<Option<String>, LabelRangeError> {
+        match self.check_labels_inside_prior() {
+            Err(outside) if model.has_new_prior() || model.card.data["simulation"].is_null() => {
+                Ok(Some(format!("{outside}; such maps count as misses")))
+            }
+            checked => checked.map(|()| None),
+        }
+    }
+
+    fn check_labels_inside_prior(&self) -> Result<(), LabelRangeError> {
         let mut values = self
             .labels
             .iter()

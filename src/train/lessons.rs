@@ -7,7 +7,7 @@ use super::{Dataset, DatasetError};
 use crate::model::Geometry;
 use crate::network::{Whitening, matrix, values};
 use crate::numerics::random::Key;
-use crate::observation::Orientation;
+use crate::observation::{Cause, Observation, Orientation};
 use crate::summary::{COSMOLOGY, Summary, WIDTH};
 
 /// Whitening leaves smaller differences alone: files are rounded at about this level.
@@ -18,24 +18,64 @@ const SUMMARY_FLOOR: f64 = 0.03;
 pub(super) fn pixel_whitening(dataset: &Dataset) -> Result<Whitening, DatasetError> {
     let [cells, _, channels] = dataset.layout.shape();
     let pixels = dataset.sample(512, |map| {
-        map.brightness_mk.chunks(channels).step_by(cells / 4 + 1).flatten().copied().collect::<Vec<f32>>()
+        map.brightness_mk
+            .chunks(channels)
+            .step_by(if dataset.layout.is_bare() { (cells / 32) | 1 } else { cells / 4 + 1 })
+            .flatten()
+            .copied()
+            .collect::<Vec<f32>>()
     })?;
-    Ok(Whitening::fit(&pixels.concat(), channels, NOISE_FLOOR_MK))
+    let pixels = pixels.concat();
+    // A bare array's unit is unknown, so its floor is about the rounding of its faintest slice.
+    let size = |channel: usize| pixels[channel..].iter().step_by(channels).fold(0.0, |most, x| x.abs().max(most));
+    let faintest = (0..channels).map(size).filter(|&size| size > 0.0).reduce(f32::min).unwrap_or(1.0);
+    let floor = if dataset.layout.is_bare() { 1e-4 * f64::from(faintest) } else { NOISE_FLOOR_MK };
+    Ok(Whitening::fit(&pixels, channels, floor))
 }
 
-/// `side` cells a side of each of the maps, turned at random.
+/// A number for each map. It fails on a map that can't be read, or that has another layout than the set.
+pub(super) fn digest(dataset: &Dataset, on_map: &(dyn Fn() + Sync)) -> Result<Vec<f32>, DatasetError> {
+    let one = |index: usize| {
+        let map = dataset.map(index)?;
+        on_map();
+        if map.layout != dataset.layout {
+            let cause = "its size, redshifts or cell size differ from the first map's; this network takes one layout";
+            return Err(DatasetError {
+                file: dataset.labels[index].file.clone(),
+                cause: Cause::Unusable(cause.into()),
+            });
+        }
+        Ok(map.brightness_mk.iter().step_by(7).sum())
+    };
+    (0..dataset.labels.len()).into_par_iter().map(one).collect()
+}
+
+fn orientation(dataset: &Dataset, flips: bool, key: Key) -> Orientation {
+    if flips { Orientation::random(key, dataset.layout.cells, dataset.periodic) } else { Orientation::default() }
+}
+
+/// A whole map, turned at random if it `flips`.
+pub(super) fn turned(dataset: &Dataset, index: usize, flips: bool, key: Key) -> Result<Observation, DatasetError> {
+    let map = dataset.map(index)?;
+    let mut brightness_mk = vec![0.0; map.brightness_mk.len()];
+    orientation(dataset, flips, key).apply(&map, map.layout.cells, &mut brightness_mk);
+    Ok(Observation { brightness_mk, ..map })
+}
+
+/// `side` cells a side of each of the maps, turned in the same way.
 pub(super) fn images(
     dataset: &Dataset,
     indices: &[usize],
     side: usize,
+    flips: bool,
     key: Key,
     device: &Device,
 ) -> Result<Tensor<4>, DatasetError> {
-    let [cells, _, channels] = dataset.layout.shape();
+    let channels = dataset.layout.redshifts.len();
     let mut brightness = vec![0.0; indices.len() * side * side * channels];
     let slots = brightness.par_chunks_mut(side * side * channels).zip(indices).enumerate();
     slots.try_for_each(|(slot, (out, &index))| {
-        let orientation = Orientation::random(key.child(slot as u64), cells, dataset.periodic);
+        let orientation = orientation(dataset, flips, key.child(slot as u64));
         dataset.map(index).map(|map| orientation.apply(&map, side, out))
     })?;
     Ok(Tensor::from_data(TensorData::new(brightness, [indices.len(), side, side, channels]), device))

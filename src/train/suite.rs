@@ -5,14 +5,14 @@ use std::io::{Read, Seek};
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::Dataset;
+use super::{Dataset, LabelRangeError, problem};
 use crate::formats::labels::{self, Label, LabelsError, count_boxes};
 use crate::formats::npy::{Npy, NpyError};
 use crate::formats::{FileError, Shelf, Source};
 use crate::model::Header;
 use crate::observation::{Cause, Given, Layout, Observation, ObservationError, ReadError, Reading, Run};
-use crate::parameters::Parameter;
-use crate::simulate::{Boxes, RECORD, Record};
+use crate::parameters::{Parameter, is_rounded};
+use crate::simulate::{Boxes, RECORD, Record, Settings};
 
 const MAX_TEXT_BYTES: u64 = 1 << 30;
 /// A run of 21cmFAST gives several slices, until the set has about this many maps.
@@ -23,6 +23,8 @@ const SLICES_PER_RUN: usize = 8;
 pub enum SuiteError {
     #[error(transparent)]
     Read(#[from] ReadError),
+    #[error(transparent)]
+    Range(#[from] LabelRangeError),
     #[error("{0}: {1}")]
     Labels(String, LabelsError),
     #[error("{0} can't be read as UTF-8 text of under 1 GiB ({1}); save it as “CSV UTF-8”")]
@@ -31,6 +33,8 @@ pub enum SuiteError {
     Record(String, serde_json::Error),
     #[error("there is no labels.csv, and no file of 21cmFAST's that carries its own labels")]
     NoLabels,
+    #[error("there is no labels.csv")]
+    NoTable,
     #[error("{0} and {1} could both be the labels table; give one set, with its table named labels.csv")]
     TwoTables(String, String),
     #[error("{table} lists {file}, which is missing{}", if *.more > 0 { format!(", as are {} more", .more) } else { String::new() })]
@@ -118,9 +122,28 @@ fn locate(labels: &mut [Label], shelf: &Shelf, table: &str) -> Result<(), SuiteE
     })
 }
 
+fn read_table(
+    shelf: &Shelf,
+    table: &str,
+    parameters: &[Parameter],
+    fixed: &[(String, f64)],
+) -> Result<Vec<Label>, SuiteError> {
+    let labels = labels::read(&text(shelf, table)?, parameters, fixed);
+    let mut labels = labels.map_err(|error| SuiteError::Labels(table.into(), error))?;
+    locate(&mut labels, shelf, table).map(|()| labels)
+}
+
+/// The one beside the table, if `simulate` left it.
+fn read_record(shelf: &Shelf, table: &str) -> Result<Option<Record>, SuiteError> {
+    let name = table[..table.len() - file_name(table).len()].to_owned() + RECORD;
+    let parse = || serde_json::from_str(&text(shelf, &name)?).map_err(|error| SuiteError::Record(name.clone(), error));
+    shelf.has(&name).then(parse).transpose()
+}
+
 /// A map whose label gives its redshifts has its own size too.
 fn read_bare(mut file: Source, given: &Given, usual: &Layout) -> Result<Observation, ObservationError> {
-    let mut layout = Layout { cell_mpc: given.cell_mpc.unwrap_or(usual.cell_mpc), ..usual.clone() };
+    let mut layout =
+        Layout { cell_mpc: given.cell_mpc.filter(|_| !usual.is_bare()).unwrap_or(usual.cell_mpc), ..usual.clone() };
     if !given.redshifts.is_empty() {
         let shape = Npy::open(&mut file)?.shape;
         let twice = |side: &&usize| **side > 1 && shape.iter().filter(|other| other == side).count() > 1;
@@ -132,42 +155,56 @@ fn read_bare(mut file: Source, given: &Given, usual: &Layout) -> Result<Observat
 }
 
 impl Suite {
-    /// Opens it for `model`, or for a new model of the prior that its maps were simulated from, or else of the
-    /// paper's. A parameter in `fixed` has that value if the table has no column for it.
-    pub fn open(shelf: Shelf, model: Option<&Header>, fixed: &[(String, f64)]) -> Result<Self, SuiteError> {
-        let table = find_table(&shelf)?.cloned();
-        let record = table.as_ref().map(|table| table[..table.len() - file_name(table).len()].to_owned() + RECORD);
-        let parse =
-            |name: String| serde_json::from_str(&text(&shelf, &name)?).map_err(|error| SuiteError::Record(name, error));
-        let record: Option<Record> = record.filter(|name| shelf.has(name)).map(parse).transpose()?;
-        let (prior, simulated) = match record.as_ref().map(|record| &record.boxes) {
-            Some(Boxes::Varied { .. }) => (Parameter::general(), None),
-            Some(Boxes::Settings(settings)) => (Parameter::of_the_paper(), Some(settings.clone())),
-            None => (Parameter::of_the_paper(), None),
+    /// Opens it for a new model of these `parameters`. With none, they are those that its maps were simulated with,
+    /// or else the table's.
+    pub fn to_train(shelf: Shelf, mut parameters: Vec<Parameter>) -> Result<Self, SuiteError> {
+        let table = find_table(&shelf)?.ok_or(SuiteError::NoTable)?.clone();
+        let (record, listed) = (read_record(&shelf, &table)?, !parameters.is_empty());
+        if !listed {
+            parameters = match record.as_ref().map(|record| &record.boxes) {
+                Some(Boxes::Varied { .. }) => Parameter::general(),
+                Some(Boxes::Settings(_)) => Parameter::of_the_paper(),
+                None => problem::parameters(&text(&shelf, &table)?)
+                    .map_err(|error| SuiteError::Labels(table.clone(), error))?,
+            };
+        }
+        let labels = read_table(&shelf, &table, &parameters, &[])?;
+        problem::fill_priors(&mut parameters, &labels, !listed && record.is_none())?;
+        let layout = match &record {
+            Some(record) => record.settings().map_or_else(Layout::of_the_paper, Settings::layout),
+            None => problem::layout(&labels[0], open(&shelf, &labels[0].file)?, &parameters)?,
         };
-        let layout = simulated.as_ref().map(|settings| settings.layout()).or(model.map(|model| model.input.clone()));
-        let (layout, parameters) =
-            (layout.unwrap_or_else(Layout::of_the_paper), model.map_or(prior, |model| model.parameters.clone()));
-        if model.is_some_and(|model| model.domain.geometry.is_none() && model.input != layout) {
+        Ok(Self { labels, shelf, record, model: None, parameters, layout }.with_recorded_settings())
+    }
+
+    fn with_recorded_settings(mut self) -> Self {
+        if let Some(settings) = self.record.as_ref().and_then(Record::settings) {
+            self.labels.iter_mut().for_each(|label| label.given.stated = label.given.stated.or(&settings.stated()));
+        }
+        self
+    }
+
+    /// Opens it for `model`. A parameter in `fixed` has that value if the table has no column for it.
+    pub fn open(shelf: Shelf, model: &Header, fixed: &[(String, f64)]) -> Result<Self, SuiteError> {
+        let table = find_table(&shelf)?.cloned();
+        let record = table.as_ref().map(|table| read_record(&shelf, table)).transpose()?.flatten();
+        let layout = record.as_ref().and_then(Record::settings).map_or(model.input.clone(), Settings::layout);
+        if model.domain.geometry.is_none() && model.input != layout {
             return Err(SuiteError::Grid);
         }
-        let mut suite = Self { labels: Vec::new(), shelf, record, model: model.cloned(), parameters, layout };
-        let assumed = model.map_or(&[][..], |model| &model.assumed);
+        let parameters = model.parameters.clone();
+        let mut suite = Self { labels: Vec::new(), shelf, record, model: Some(model.clone()), parameters, layout };
+        let assumed = &model.assumed[..];
         let labelled = [&suite.parameters, assumed].concat();
         let fixed: Vec<_> =
             assumed.iter().map(|each| (each.name.clone(), each.prior[0])).chain(fixed.iter().cloned()).collect();
         suite.labels = match table {
-            Some(table) => {
-                let labels = labels::read(&text(&suite.shelf, &table)?, &labelled, &fixed);
-                let mut labels = labels.map_err(|error| SuiteError::Labels(table.clone(), error))?;
-                locate(&mut labels, &suite.shelf, &table).map(|()| labels)?
-            }
+            Some(table) => read_table(&suite.shelf, &table, &labelled, &fixed)?,
             None => suite.label_runs(&labelled)?,
         };
         for label in &mut suite.labels {
             let mut frozen = assumed.iter().zip(label.values.split_off(suite.parameters.len()));
-            if let Some((each, value)) = frozen.find(|(each, value)| (value - each.prior[0]).abs() > 2e-3 * value.abs())
-            {
+            if let Some((each, value)) = frozen.find(|(each, value)| !is_rounded(each.prior[0], *value)) {
                 return Err(SuiteError::Assumed {
                     file: label.file.clone(),
                     name: each.name.clone(),
@@ -176,20 +213,17 @@ impl Suite {
                 });
             }
         }
-        for (label, settings) in suite.labels.iter_mut().zip(simulated.iter().cycle()) {
-            label.given.stated = label.given.stated.or(&settings.stated());
-        }
         // Boxes that the model or its base has learnt from would flatter it.
-        let mut history = std::iter::successors(model.map(|model| &model.card.data), |data| data.get("base"));
+        let mut history = std::iter::successors(Some(&model.card.data), |data| data.get("base"));
         let seen =
             suite.record.as_ref().is_some_and(|record| history.any(|data| data["simulation"]["seed"] == record.seed));
-        if seen { Err(SuiteError::Seen) } else { Ok(suite) }
+        if seen { Err(SuiteError::Seen) } else { Ok(suite.with_recorded_settings()) }
     }
 
     /// Labels from the headers. Runs with one random seed share their initial conditions, and so are one box.
     fn label_runs(&self, parameters: &[Parameter]) -> Result<Vec<Label>, SuiteError> {
         let mut runs: IndexMap<_, (Run, Vec<&String>)> = IndexMap::new();
-        for name in self.shelf.names().iter().filter(|name| self.model.is_some() && has_ending(name, &["h5", "hdf5"])) {
+        for name in self.shelf.names().iter().filter(|name| has_ending(name, &["h5", "hdf5"])) {
             let run = Run::of_file(name, open(&self.shelf, name)?)
                 .map_err(|cause| ReadError { file: name.clone(), cause })?;
             if let Some(run) = run {

@@ -1,108 +1,81 @@
 //! Variational training: the negative log-likelihood plus the weights' KL divergence.
 
+use std::collections::HashSet;
+
 use burn::module::Module;
-use burn::optim::GradientsParams;
-use burn::store::ModuleRecord;
-use burn::tensor::{Bytes, Device, Tensor};
-use safetensors::tensor::{Dtype, SafeTensors, TensorView};
-use serde::{Deserialize, Serialize};
+use burn::optim::{GradientsAccumulator, GradientsParams};
+use burn::tensor::{Device, Tensor};
 
 use super::groups::{Group, groups};
+use super::learner::{Features, Learner, inferred};
 use super::lessons::{self, Summaries};
-use super::{Dataset, DatasetError, LabelRangeError};
-use crate::flow::bound::unbound;
-use crate::flow::{Flow, FlowKind, FlowShape};
-use crate::model::{Domain, Envelope, Model, sha256};
-use crate::network::{Architecture, Gaussians, Network, Renormalisation, Sampler, Trunk, Whitening, matrix, values};
+use super::{Dataset, DatasetError, Progress, Recipe, TrainError};
+use crate::flow::Flow;
+use crate::formats::labels::{self, Label};
+use crate::model::{Domain, Envelope, Model, Statistics, sha256};
+use crate::network::{Network, Renormalisation, Sampler, Trunk, Whitening, values};
 use crate::numerics::random::{Key, Purpose};
-use crate::observation::{Observation, Stated};
+use crate::observation::Stated;
 
 /// Flips and the transposition make eight images of each map, and the KL term is shared among them all.
 const ORIENTATIONS: usize = 8;
 /// The whitening of the trunk's features, which are of order one, leaves smaller differences alone.
 const FEATURE_FLOOR: f64 = 0.003;
+/// A look scores at most this many of the held-out maps.
+const JUDGES: usize = 512;
+/// From fewer held-out boxes, the offsets and widths would be rougher than the training maps' own.
+const SETTLING_BOXES: usize = 30;
 
-/// Everything that decides a run's result, besides its data.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Recipe {
-    pub architecture: Architecture,
-    pub steps: usize,
-    /// How many of a convolutional trunk's first steps see a quarter of each map, at a quarter of the cost.
-    pub cropped_steps: usize,
-    pub batch: usize,
-    pub learning_rate: f64,
-    pub seed: u64,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum TrainError {
-    #[error(transparent)]
-    Dataset(#[from] DatasetError),
-    #[error(transparent)]
-    Labels(#[from] LabelRangeError),
-    #[error("the network halves a slice {0} times, so its side must be a multiple of {1}, not {2}")]
-    Size(usize, usize, usize),
-    #[error(
-        "{file} has no {column} in labels.csv; a model of any slices learns from maps whose settings are all known"
-    )]
-    Unstated { file: String, column: &'static str },
-    #[error("the loss is not finite at step {0}; lower the learning rate")]
-    Diverged(usize),
-    #[error("the checkpoint is damaged ({0}); delete it to start again")]
-    Checkpoint(String),
-    #[error("the checkpoint is of a run with other data or options; delete it to start again")]
-    OtherRun,
-}
-
-/// A trunk that gives a context is trained with its flow.
-#[derive(Module, Debug)]
-struct Learner {
-    network: Network,
-    flow: Option<Flow>,
-}
-
-fn flow_shape(architecture: &Architecture) -> Option<FlowShape> {
-    let context = architecture.context();
-    (context > 0).then_some(FlowShape { kind: FlowKind::Iaf, bijectors: 4, hidden: 32, context })
+/// What the head's input is made from.
+enum Source {
+    Images,
+    Summaries(Box<Summaries>),
+    /// A trunk that stays as it is, on the CPU.
+    Frozen(Box<Network>),
 }
 
 /// A run in progress. Each step depends on the recipe, the data and the step's number alone, so a
 /// run resumed from a checkpoint ends as an unbroken one does.
 pub struct Trainer<'a> {
     dataset: &'a Dataset,
+    /// The indices of the maps to learn from, and of those that judge the run.
+    split: [Vec<usize>; 2],
     recipe: Recipe,
     device: Device,
-    /// A set trunk's input.
-    summaries: Option<Summaries>,
+    source: Source,
+    /// The model's description.
+    template: Model,
     /// A hash of what a checkpoint must share with the run that resumes from it.
-    identity: String,
-    learner: Learner,
-    groups: [Group; 4],
-    step: usize,
-    recent_nll: f64,
+    pub(super) identity: String,
+    pub(super) learner: Learner,
+    /// As it was at the [kept look](Progress::kept), on the CPU.
+    pub(super) kept: Learner,
+    pub(super) groups: [Group; 4],
+    pub(super) progress: Progress,
     /// An epoch's number and its order of the maps.
     order: (usize, Vec<usize>),
 }
 
 impl<'a> Trainer<'a> {
-    /// A set trunk reads every map first, and calls `on_map` after each.
+    /// It reads every map first, so that a bad one stops the run now, and calls `on_map` after each.
     pub fn new(
         dataset: &'a Dataset,
         recipe: Recipe,
         device: &Device,
         on_map: impl Fn() + Sync,
     ) -> Result<Self, TrainError> {
-        let (architecture, Dataset { labels, parameters, layout, periodic, .. }) = (&recipe.architecture, dataset);
+        let (architecture, Dataset { labels, parameters, layout, .. }) = (&recipe.architecture, dataset);
         let stride = architecture.stride();
-        if !layout.cells.is_multiple_of(stride) {
+        if layout.cells < stride {
             return Err(TrainError::Size(stride.ilog2() as usize, stride, layout.cells));
         }
         dataset.check_labels_fill_prior()?;
         let mut network = Network::new(architecture, layout, parameters.len(), recipe.seed);
-        let (whitening, summaries) = match &mut network.trunk {
+        let (source, digest) = match &mut network.trunk {
             Trunk::Stack(trunk) => {
+                let digest = lessons::digest(dataset, &on_map)?;
                 trunk.whitening = lessons::pixel_whitening(dataset)?;
-                (&trunk.whitening, None)
+                (Source::Images, digest)
             }
             Trunk::Set(trunk) => {
                 for label in labels {
@@ -112,183 +85,237 @@ impl<'a> Trainer<'a> {
                 }
                 let summaries = Summaries::new(dataset, &on_map)?;
                 trunk.whitening = summaries.whitening.clone();
-                (&trunk.whitening, Some(summaries))
+                (Source::Summaries(summaries.into()), values(trunk.whitening.matrix.val()))
             }
         };
-        // The whitening was fitted to the maps, so it tells apart two sets with the same labels.
-        let setup = serde_json::to_vec(&(&recipe, layout, periodic, values(whitening.matrix.val())));
-        let table = crate::formats::labels::write(labels, parameters);
-        let flow = flow_shape(architecture).map(|shape| Flow::new(shape, parameters.len(), recipe.seed));
+        let stated: Vec<Stated> = labels.iter().map(|label| label.given.stated).collect();
+        let geometry = if let Source::Summaries(summaries) = &source { Some(summaries.geometry.clone()) } else { None };
+        let start = Model::new(
+            network,
+            architecture.clone(),
+            layout.clone(),
+            Domain::new(geometry, &stated),
+            parameters.clone(),
+        );
+        Self::starting(dataset, recipe, device, start, source, &digest)
+    }
+
+    /// Trains only the last layer of `base`, and the recipe's flow (the paper's §5.3).
+    pub fn after(
+        base: &Model,
+        dataset: &'a Dataset,
+        recipe: Recipe,
+        device: &Device,
+        on_map: impl Fn() + Sync,
+    ) -> Result<Self, TrainError> {
+        let (header, network) = (&base.header, &base.network);
+        let known = |label: &Label| header.domain.check_settings(&label.given.stated).passed;
+        let faults = [
+            (header.flow.is_some() || !header.refits.is_empty(), "already has a flow"),
+            (header.input != dataset.layout, "takes other maps than these"),
+            (header.parameters != dataset.parameters, "has other parameters or priors than this set"),
+            (!dataset.labels.iter().all(known), "was trained for other settings than these maps have; use calibrate"),
+        ];
+        faults.into_iter().find(|fault| fault.0).map_or(Ok(()), |fault| Err(TrainError::Start(fault.1)))?;
+        dataset.check_labels_fill_prior()?;
+        let recipe = Recipe { architecture: header.architecture.clone(), bound: header.bound, ..recipe };
+        let digest = [lessons::digest(dataset, &on_map)?, values(network.head.weight.val())].concat();
+        let source = Source::Frozen(network.clone().into());
+        Self::starting(dataset, recipe, device, base.sequel_with_head(), source, &digest)
+    }
+
+    /// `digest` tells apart two runs with the same labels and recipe.
+    fn starting(
+        dataset: &'a Dataset,
+        recipe: Recipe,
+        device: &Device,
+        mut template: Model,
+        source: Source,
+        digest: &[f32],
+    ) -> Result<Self, TrainError> {
+        let (architecture, Dataset { labels, parameters, layout, periodic, .. }) = (&recipe.architecture, dataset);
+        (template.header.flow, template.header.bound) = (recipe.flow_shape(), recipe.bound);
+        template.header.check().map_err(TrainError::Limits)?;
+
+        let setup = serde_json::to_vec(&(&recipe, layout, periodic, parameters, digest));
+        let table = labels::write(labels, parameters);
+        let flow = recipe.flow_shape().map(|shape| Flow::new(shape, parameters.len(), recipe.seed));
+        let (kept, [fitted, held]) =
+            (Learner { network: template.network.clone(), flow }, dataset.split(recipe.held_out, recipe.seed));
         Ok(Self {
             dataset,
+            split: [fitted, held.iter().copied().step_by(held.len().div_ceil(JUDGES).max(1)).collect()],
             device: device.clone(),
-            summaries,
+            source,
+            template,
             identity: sha256(&[setup.expect("plain data serialise"), table].concat()),
-            learner: Learner { network, flow }.to_device(device).train(),
+            learner: kept.clone().to_device(device).train(),
+            kept,
             groups: groups(architecture, architecture.features(layout).iter().product()),
             recipe,
-            step: 0,
-            recent_nll: 0.0,
+            progress: Progress::default(),
             order: (usize::MAX, Vec::new()),
         })
     }
 
-    pub fn steps_done(&self) -> usize {
-        self.step
+    pub fn progress(&self) -> &Progress {
+        &self.progress
     }
 
-    /// The NLL of the last few hundred batches, in the paper's units.
-    pub fn recent_nll(&self) -> f64 {
-        self.recent_nll
+    fn cropped_steps(&self) -> usize {
+        let halves = self.dataset.layout.cells.is_multiple_of(2 * self.recipe.architecture.stride());
+        if halves && matches!(self.source, Source::Images) { self.recipe.cropped_steps } else { 0 }
     }
 
-    /// The model as it stands, with its checks fitted to an even sample of the training maps.
+    /// The work that is left, in steps on whole maps.
+    pub fn work_left(&self) -> f64 {
+        let cropped = self.cropped_steps().saturating_sub(self.progress.step);
+        (self.recipe.steps - self.progress.step) as f64 - 0.7 * cropped as f64
+    }
+
+    /// The model of the kept look, with its base's checks, or its own from an even sample of the maps.
     pub fn model(&self) -> Result<Model, DatasetError> {
-        let (dataset, architecture, cpu) = (self.dataset, &self.recipe.architecture, Device::flex());
-        let Learner { network, flow } = self.learner.valid().to_device(&cpu);
-        let stated: Vec<Stated> = dataset.labels.iter().map(|label| label.given.stated).collect();
-        let domain = Domain::new(self.summaries.as_ref().map(|summaries| summaries.geometry.clone()), &stated);
-        let mut model =
-            Model::new(network, architecture.clone(), dataset.layout.clone(), domain, dataset.parameters.clone());
-        (model.flow, model.header.flow) = (flow, flow_shape(architecture));
-
-        let sampler =
-            |model: &Model, map: &Observation| Sampler::new(&model.network, map, &cpu).expect("it trained on the map");
-        let signatures = dataset.sample(4096, |map| values(model.signature(&sampler(&model, map))))?;
+        let (dataset, mut model) = (self.dataset, self.template.clone());
+        let (mut learner, held) = (self.kept.clone(), &self.split[1]);
+        if held.iter().map(|&i| dataset.labels[i].box_index).collect::<HashSet<_>>().len() >= SETTLING_BOXES {
+            let features = self.held_features(&learner)?;
+            learner = learner.settled(&features, dataset, held, self.recipe.bound);
+        }
+        Learner { network: model.network, flow: model.flow } = learner;
+        if matches!(self.source, Source::Frozen(_)) {
+            return Ok(model);
+        }
+        let measure = |count: usize| {
+            dataset.sample(count, |map| {
+                let sampler = Sampler::new(&model.network, map, &Device::flex()).expect("it trained on the map");
+                let signature = model.signature(&sampler);
+                (model.statistics(&sampler, signature.clone(), map), signature)
+            })
+        };
+        // Summaries have more kinds of map to cover.
+        let maps = measure(4096)?;
+        let more = matches!(self.source, Source::Summaries(_)).then(|| measure(16_384)).transpose()?;
         // Half of the maps stay out of this fit, so that the limits allow for maps that it never saw.
-        let fitted: Vec<f32> = signatures.iter().step_by(2).flatten().copied().collect();
-        model.features = Whitening::fit(&fitted, signatures[0].len(), FEATURE_FLOOR);
-        let count = if self.summaries.is_some() { 16_384 } else { 4096 };
-        let statistics = dataset.sample(count, |map| {
-            let sampler = sampler(&model, map);
-            model.statistics(&sampler, model.signature(&sampler), map)
-        })?;
+        let fitted: Vec<f32> = maps.iter().step_by(2).flat_map(|map| values(map.1.clone())).collect();
+        model.features = Whitening::fit(&fitted, maps[0].1.dims()[1], FEATURE_FLOOR);
+        let whitened =
+            |(map, signature): (Statistics, _)| map.with_signature(&values::<2>(model.features.forward(signature)));
+        let statistics: Vec<Statistics> = more.unwrap_or(maps).into_iter().map(whitened).collect();
         model.header.envelope = Envelope::fit(&statistics, &model.header.domain);
         Ok(model)
     }
 
     fn next_indices(&mut self) -> Vec<usize> {
-        let (maps, first) = (self.dataset.labels.len(), self.step * self.recipe.batch);
+        let (maps, first) = (self.split[0].len(), self.progress.step * self.recipe.batch);
         let index = |position: usize| {
             if self.order.0 != position / maps {
-                self.order = (
-                    position / maps,
-                    Key::new(self.recipe.seed, Purpose::Batches).child((position / maps) as u64).permutation(maps),
-                );
+                let key = Key::new(self.recipe.seed, Purpose::Batches).child((position / maps) as u64);
+                self.order = (position / maps, key.permutation(maps));
             }
-            self.order.1[position % maps]
+            self.split[0][self.order.1[position % maps]]
         };
         (first..first + self.recipe.batch).map(index).collect()
     }
 
-    /// The head's input for a batch, the flow's context, and the loss that doesn't depend on the labels.
+    /// A batch's features for one weight draw, and the loss that doesn't depend on the labels.
+    /// `keys` choose how the maps are shown, and the draw.
     fn features(
         &mut self,
         indices: &[usize],
-        key: Key,
-        progress: f64,
-    ) -> Result<(Tensor<2>, Option<Tensor<2>>, Tensor<1>), DatasetError> {
-        let (network, maps) = (&mut self.learner.network, self.dataset.labels.len());
-        let divergence = network.divergence() / maps as f32;
-        Ok(match (&mut network.trunk, &self.summaries) {
-            (Trunk::Set(trunk), Some(summaries)) => {
-                let batch = summaries.batch(indices, key.child(0), &self.device);
-                let keys: Vec<Key> = (0..indices.len()).map(|i| key.child(1).child(i as u64)).collect();
+        keys: [Key; 2],
+        done: f64,
+    ) -> Result<(Features, Tensor<1>), DatasetError> {
+        let (&Recipe { flips, regulariser, draws, .. }, step) = (&self.recipe, self.progress.step);
+        let (dataset, device, cropped) = (self.dataset, &self.device, step < self.cropped_steps());
+        if let Source::Frozen(trunk) = &self.source {
+            let map = |slot: usize| lessons::turned(dataset, indices[slot], flips, keys[0].child(slot as u64));
+            return Ok((
+                inferred(trunk, indices.len(), map, keys[1].bits(0).into(), device)?,
+                Tensor::zeros([1], device),
+            ));
+        }
+        let network = &mut self.learner.network;
+        let mut penalty = network.divergence() / self.split[0].len() as f32;
+        let features = match (&mut network.trunk, &self.source) {
+            (Trunk::Set(trunk), Source::Summaries(summaries)) => {
+                let batch = summaries.batch(indices, keys[0], device);
+                let keys: Vec<Key> = (0..indices.len()).map(|i| keys[1].child(i as u64)).collect();
                 let (pooled, [_, critic_nll]) =
                     (trunk.pooled(batch.rows, &batch.counts), trunk.critic.forward(batch.chosen));
                 let context = trunk.context.linear(pooled.clone());
-                (trunk.features(pooled, batch.cosmology, &keys), Some(context), divergence + critic_nll.mean())
+                penalty = penalty + critic_nll.mean();
+                (trunk.features(pooled, batch.cosmology, &keys), Some(context))
             }
             (Trunk::Stack(trunk), _) => {
-                let cells = self.dataset.layout.cells;
-                let cropped = self.step < self.recipe.cropped_steps
-                    && cells.is_multiple_of(2 * self.recipe.architecture.stride());
-                let side = if cropped { cells / 2 } else { cells };
-                let images = lessons::images(self.dataset, indices, side, key.child(0), &self.device)?;
+                let side = dataset.layout.cells >> usize::from(cropped);
+                let images = lessons::images(dataset, indices, side, flips, keys[0], device)?;
                 // The running moments slow down with the learning rate, so that their own noise dies away too.
                 // While the weights move fast, the moments lag too far behind to renormalise by.
                 let renormalisation = Renormalisation {
-                    strength: ((progress - 0.6) / 0.2).clamp(0.0, 1.0) as f32,
-                    rate: (0.1 * (1.0 - progress)).max(1.0 / (self.step + 1) as f64) as f32,
+                    strength: ((done - 0.6) / 0.2).clamp(0.0, 1.0) as f32,
+                    rate: 1.0 / draws as f32 * (0.1 * (1.0 - done)).max(1.0 / (step + 1) as f64) as f32,
                 };
+                penalty = penalty / if flips { ORIENTATIONS as f32 } else { 1.0 };
                 // The features of a crop are repeated to fill the head.
-                let features = trunk.train_on(images, key.child(1), renormalisation);
-                (Tensor::cat(vec![features; (cells / side).pow(2)], 1), None, divergence / ORIENTATIONS as f32)
+                let features = trunk.train_on(images, keys[1], renormalisation);
+                (Tensor::cat(vec![features; if cropped { 4 } else { 1 }], 1), None)
             }
-            (Trunk::Set(_), None) => unreachable!("a set trunk has summaries"),
-        })
-    }
-
-    pub fn step(&mut self) -> Result<(), TrainError> {
-        let key = Key::new(self.recipe.seed, Purpose::Flipout).child(self.step as u64);
-        let indices = self.next_indices();
-        let Dataset { labels, parameters, .. } = self.dataset;
-        let (truths, jacobians): (Vec<_>, Vec<_>) =
-            indices.iter().map(|&i| unbound(parameters, &labels[i].values)).unzip();
-
-        // The rate rises over the first 2% of the run and then falls in a straight line to nothing.
-        let progress = (self.step + 1) as f64 / (self.recipe.steps + 1) as f64;
-        let schedule = (progress / 0.02).min((1.0 - progress) / 0.98);
-        let (features, context, penalty) = self.features(&indices, key, progress)?;
-        let gaussians = Gaussians::new(self.learner.network.head.forward(features), parameters.len());
-        let truths = matrix(truths.concat(), parameters.len(), &self.device);
-        let log_density = match self.learner.flow.as_ref().map(|flow| flow.inverse(truths.clone(), context.as_ref())) {
-            Some((points, log_determinant)) => gaussians.log_density(points) + log_determinant,
-            None => gaussians.log_density(truths),
+            (Trunk::Set(_), _) => unreachable!("a set trunk has summaries"),
         };
-        let nll = -log_density.mean();
-        let batch_nll = nll.clone().into_scalar::<f64>() - jacobians.iter().sum::<f64>() / indices.len() as f64;
+        Ok((features, if regulariser > 0.0 { penalty + network.squares() * regulariser } else { penalty }))
+    }
+
+    /// With the same weight draws every time.
+    fn held_features(&self, learner: &Learner) -> Result<Features, DatasetError> {
+        let held = &self.split[1];
+        inferred(&learner.network, held.len(), |i| self.dataset.lesson(held[i]), 0, &Device::flex())
+    }
+
+    /// The held-out maps' NLL.
+    fn judge(&self, learner: &Learner) -> Result<Option<f64>, DatasetError> {
+        let (dataset, held) = (self.dataset, &self.split[1]);
+        if held.is_empty() {
+            return Ok(None);
+        }
+        let (nll, units) = learner.nll(self.held_features(learner)?, dataset, held, self.recipe.bound);
+        Ok(Some((nll.into_scalar::<f64>() + units).min(f64::MAX)))
+    }
+
+    /// It returns whether the step ended with a look.
+    pub fn step(&mut self) -> Result<bool, TrainError> {
+        let (&Recipe { steps, draws, bound, seed, .. }, step) = (&self.recipe, self.progress.step);
+        let (key, indices) = (Key::new(seed, Purpose::Flipout).child(step as u64), self.next_indices());
+        // The rate rises over the first 2% of the run and then falls in a straight line to nothing.
+        let done = (step + 1) as f64 / (steps + 1) as f64;
+        let schedule = (done / 0.02).min((1.0 - done) / 0.98);
+
+        let (mut sums, mut batch_nll) = (self.groups.each_ref().map(|_| GradientsAccumulator::new()), 0.0);
+        for draw in 1..=draws as u64 {
+            let (features, penalty) = self.features(&indices, [key.child(0), key.child(draw)], done)?;
+            let (nll, units) = self.learner.nll(features, self.dataset, &indices, bound);
+            batch_nll += (nll.clone().into_scalar::<f64>() + units) / draws as f64;
+            let mut gradients = ((nll + penalty) / draws as f32).backward();
+            for (group, sum) in self.groups.iter().zip(&mut sums) {
+                let members = group.members(&self.learner);
+                sum.accumulate(&self.learner, GradientsParams::from_params(&mut gradients, &self.learner, &members));
+            }
+        }
         if !batch_nll.is_finite() {
-            return Err(TrainError::Diverged(self.step));
+            return Err(TrainError::Diverged(step));
         }
-
-        let mut gradients = (nll + penalty).backward();
-        for group in &mut self.groups {
-            let gradients = GradientsParams::from_params(&mut gradients, &self.learner, &group.members(&self.learner));
+        for (group, sum) in self.groups.iter_mut().zip(&mut sums) {
             let rate = self.recipe.learning_rate * group.relative_rate * schedule;
-            self.learner = group.optimiser.step(rate, self.learner.clone(), gradients);
+            self.learner = group.optimiser.step(rate, self.learner.clone(), sum.grads());
         }
-        self.step += 1;
-        self.recent_nll += (batch_nll - self.recent_nll) / self.step.min(200) as f64;
-        Ok(())
-    }
 
-    /// The run's whole state, as byte strings in a safetensors file.
-    pub fn checkpoint(&self) -> Vec<u8> {
-        let records = self.groups.iter().map(|group| group.optimiser.into_bytes()).chain([self
-            .learner
-            .clone()
-            .into_record()
-            .into_bytes()]);
-        let records = records.map(|bytes| bytes.expect("tensors serialise").to_vec());
-        let parts: Vec<Vec<u8>> = records
-            .chain([
-                self.identity.clone().into_bytes(),
-                serde_json::json!([self.step, self.recent_nll]).to_string().into_bytes(),
-            ])
-            .collect();
-        let views = parts.iter().enumerate().map(|(i, part)| {
-            (i.to_string(), TensorView::new(Dtype::U8, vec![part.len()], part).expect("the length is the shape"))
-        });
-        safetensors::serialize(views, None).expect("tensors serialise")
-    }
-
-    pub fn resume(&mut self, checkpoint: &[u8]) -> Result<(), TrainError> {
-        fn damaged(error: impl ToString) -> TrainError {
-            TrainError::Checkpoint(error.to_string())
+        let looks = self.progress.advance(batch_nll, steps);
+        if looks {
+            let learner = self.learner.on_cpu();
+            self.progress.look(self.judge(&learner)?);
+            if self.progress.kept().is_some_and(|look| look.step == self.progress.step) {
+                self.kept = learner;
+            }
         }
-        let file = SafeTensors::deserialize(checkpoint).map_err(damaged)?;
-        let part = |i: usize| file.tensor(&i.to_string()).map(|view| view.data().to_vec()).map_err(damaged);
-        let count = self.groups.len();
-        if part(count + 1)? != self.identity.as_bytes() {
-            return Err(TrainError::OtherRun);
-        }
-        let record = ModuleRecord::from_bytes(Bytes::from_bytes_vec(part(count)?)).map_err(damaged)?;
-        self.learner = self.learner.clone().try_load_record(record).map_err(damaged)?;
-        for (i, group) in self.groups.iter_mut().enumerate() {
-            group.optimiser = group.optimiser.clone().from_bytes(Bytes::from_bytes_vec(part(i)?)).map_err(damaged)?;
-        }
-        (self.step, self.recent_nll) = serde_json::from_slice(&part(count + 2)?).map_err(damaged)?;
-        Ok(())
+        Ok(looks)
     }
 }

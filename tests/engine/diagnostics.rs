@@ -29,7 +29,12 @@ fn standings(seed: u64, count: usize, maps_per_box: usize, sample: impl Fn(f64, 
         let wide = parameters
             .iter()
             .map(|each| Parameter { prior: [each.value_at(-1.0), each.value_at(2.0)], ..each.clone() });
-        let samples = Samples { parameters: wide.collect(), per_draw: count, values: noise.map(value).collect() };
+        let samples = Samples {
+            parameters: wide.collect(),
+            bound: Default::default(),
+            per_draw: count,
+            values: noise.map(value).collect(),
+        };
         let marginals = [0, 1].map(|i| Marginal::new(&samples, i));
         let label = Label {
             values: (0..2).map(|i| parameters[i].value_at(truth[i])).collect(),

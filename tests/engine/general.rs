@@ -208,7 +208,7 @@ fn toy(seed: u64, maps: usize) -> Dataset {
 
 fn trainer(dataset: &Dataset, steps: usize) -> Result<Trainer<'_>, TrainError> {
     let architecture = Architecture::Set(SetShape { slice_width: 16, map_width: 16, context: 2 });
-    let recipe = Recipe { architecture, steps, cropped_steps: 0, batch: 64, learning_rate: 1e-2, seed: 0 };
+    let recipe = Recipe::new(architecture, steps, 64, 1e-2);
     Trainer::new(dataset, recipe, &Device::flex(), || ())
 }
 
@@ -216,10 +216,10 @@ fn trainer(dataset: &Dataset, steps: usize) -> Result<Trainer<'_>, TrainError> {
 fn a_set_network_trains_resumes_and_recalibrates() {
     let dataset = toy(0, 6000);
     let mut first = trainer(&dataset, 600).unwrap();
-    (0..300).for_each(|_| first.step().unwrap());
+    (0..300).for_each(|_| _ = first.step().unwrap());
     let mut second = trainer(&dataset, 600).unwrap();
     second.resume(&first.checkpoint()).unwrap();
-    (0..300).for_each(|_| second.step().unwrap());
+    (0..300).for_each(|_| _ = second.step().unwrap());
     let file = second.model().unwrap().to_bytes();
     let base = Model::from_bytes(&file, [&file]).unwrap();
     assert_eq!((base.header.window().cells, base.header.window().slices), (16, 3));

@@ -97,7 +97,7 @@ fn with_zeta(quantile: f64) -> [f64; 4] {
 /// Only ζ is uncertain.
 fn samples() -> Samples {
     let values = (0..4000).flat_map(|i| with_zeta((f64::from(i) + 0.5) / 4000.0)).collect();
-    Samples { parameters: Parameter::of_the_paper(), per_draw: 500, values }
+    Samples { parameters: Parameter::of_the_paper(), bound: Default::default(), per_draw: 500, values }
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Our kernels against burn's own operations, on random shapes.
 
 use burn::tensor::{Device, Tensor, TensorData};
-use reionflow::kernels::{self, reference};
+use reionflow::kernels::{self, DropRate, reference};
 use reionflow::network::values;
 use reionflow::numerics::random::{Key, Purpose};
 
@@ -81,6 +81,42 @@ fn check_inference(device: &Device, cases: u64) {
     }
 }
 
+fn check_dropout(device: &Device, cases: u64) {
+    for (case, (key, shape @ [draws, rows, columns, channels, _])) in shapes(cases).enumerate() {
+        let (pool, rate, cpu) = (case % 2 == 1, 0.05 * (1 + case) as f64, Device::flex());
+        let (keys, dims) =
+            (Vec::from_iter((0..draws as u64).map(|i| key.child(10 + i))), [draws, rows, columns, channels]);
+        let kept = |key: Key| (0..(rows * columns * channels) as u32).map(move |i| f32::from(key.uniform(i) >= rate));
+        let mask = Tensor::<4>::from_data(TensorData::new(keys.iter().copied().flat_map(kept).collect(), dims), &cpu)
+            / (1.0 - rate);
+        let operands = |count, device| {
+            (
+                random([count, rows, columns, channels], key.child(0), device),
+                random([1, channels], key.child(1), device),
+            )
+        };
+
+        let ours = with_gradients(operands(draws, device), key.child(2), |images, gain| {
+            kernels::drop_out(images * gain.unsqueeze(), keys.clone(), DropRate(rate))
+        });
+        let theirs = with_gradients(operands(draws, &cpu), key.child(2), |images, gain| {
+            images * gain.unsqueeze() * mask.clone()
+        });
+        ours.iter().zip(&theirs).for_each(|(ours, theirs)| assert_close(ours, theirs, &format!("{shape:?}")));
+
+        let count = if case % 3 == 0 { 1 } else { draws };
+        let ((images, bias), (same_images, same_bias)) = (operands(count, device), operands(count, &cpu));
+        let ours = kernels::drop_and_activate(images, keys, DropRate(rate), bias, pool);
+        let theirs = reference::activate(same_images * mask + same_bias.unsqueeze(), pool);
+        assert_close(&values(ours), &values(theirs), &format!("{shape:?}, pool {pool}"));
+    }
+}
+
+#[test]
+fn cpu_dropout_and_its_gradient_match_a_plain_mask() {
+    check_dropout(&Device::flex(), 12);
+}
+
 #[test]
 fn the_cpu_convolution_and_its_gradients_match_burn() {
     check_convolution(&Device::flex(), 24);
@@ -121,4 +157,5 @@ fn fused_normalisation_and_its_gradients_match_burn() {
 fn the_gpu_kernels_match_burn() {
     check_inference(&crate::gpu(), 12);
     check_convolution(&crate::gpu(), 6);
+    check_dropout(&crate::gpu(), 6);
 }

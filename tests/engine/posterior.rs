@@ -19,7 +19,7 @@ fn samples<const D: usize>(seed: u64, priors: [[f64; 2]; D], make: impl Fn(usize
     let values =
         normals.as_chunks::<D>().0.iter().enumerate().flat_map(|(row, z)| make(row / PER_DRAW, z.map(f64::from)));
     let parameters = priors.map(|prior| Parameter { prior, ..Parameter::of_the_paper().remove(0) }).into();
-    Samples { parameters, per_draw: PER_DRAW, values: values.collect() }
+    Samples { parameters, bound: Default::default(), per_draw: PER_DRAW, values: values.collect() }
 }
 
 /// Checks the distribution of `rising(z)` for a normal z, whose exact quantiles are those of z.

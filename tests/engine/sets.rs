@@ -65,7 +65,7 @@ fn shelf(files: &[(&str, &[u8])]) -> Shelf {
 }
 
 fn open(shelf: Shelf) -> Result<Suite, String> {
-    Suite::open(shelf, Some(&shipped("general").header), &[]).map_err(|error| error.to_string())
+    Suite::open(shelf, &shipped("general").header, &[]).map_err(|error| error.to_string())
 }
 
 #[test]
@@ -96,9 +96,7 @@ fn labels_must_agree_with_what_a_model_assumes() {
     header.assumed = vec![Parameter { prior: [0.7; 2], ..header.parameters.remove(0) }];
     let open = |table: &str| {
         let files = shelf(&[("labels.csv", table.as_bytes()), ("a.npy", b""), ("b.npy", b""), ("c.npy", b"")]);
-        Suite::open(files, Some(&header), &[])
-            .map(|suite| suite.labels[1].values.clone())
-            .map_err(|error| error.to_string())
+        Suite::open(files, &header, &[]).map(|suite| suite.labels[1].values.clone()).map_err(|error| error.to_string())
     };
     assert!(open(CLEAN).unwrap_err().starts_with("b.npy: sigma8 is 0.6, and the model assumes 0.7"));
     assert_eq!(open(&CLEAN.replace("sigma8", "note")).unwrap(), [0.2, 20.0, 4.0]);

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use burn::tensor::Device;
 use reionflow::diagnostics::{Evaluation, Outcome};
+use reionflow::flow::{Bound, FlowKind};
 use reionflow::formats::labels::Label;
 use reionflow::model::Model;
 use reionflow::network::{Architecture, Runner};
@@ -43,20 +44,17 @@ pub fn toy(seed: u64, maps: usize) -> Dataset {
     Dataset { labels: (0..maps).map(label).collect(), parameters, layout, periodic: true, reader }
 }
 
+fn recipe(steps: usize, dropout: Option<f64>) -> Recipe {
+    let architecture = Architecture::Stack { channels: vec![16, 16], dropout };
+    Recipe { cropped_steps: steps / 4, ..Recipe::new(architecture, steps, 32, 1e-2) }
+}
+
 fn trainer<'a>(dataset: &'a Dataset, steps: usize, device: &Device) -> Trainer<'a> {
-    let recipe = Recipe {
-        architecture: Architecture::Stack { channels: vec![16, 16] },
-        steps,
-        cropped_steps: steps / 4,
-        batch: 32,
-        learning_rate: 1e-2,
-        seed: 0,
-    };
-    Trainer::new(dataset, recipe, device, || ()).unwrap()
+    Trainer::new(dataset, recipe(steps, None), device, || ()).unwrap()
 }
 
 fn take_steps(trainer: &mut Trainer, steps: usize) {
-    (0..steps).for_each(|_| trainer.step().unwrap());
+    (0..steps).for_each(|_| _ = trainer.step().unwrap());
 }
 
 pub static TRAINED: LazyLock<Vec<u8>> = LazyLock::new(|| {
@@ -90,6 +88,48 @@ fn training_nears_the_exact_posterior() {
     assert!(figures.r2.values().all(|&r2| r2 > 0.95), "{figures:?}");
 }
 
+/// The file is read back, so this holds each way of training to the same standard as plain Flipout.
+#[test]
+fn dropout_flows_and_the_unbounded_output_near_it_too() {
+    let dataset = toy(0, 8000);
+    let recipes = [
+        Recipe { flow: Some(FlowKind::Nvp), regulariser: 1e-5, ..recipe(600, Some(0.01)) },
+        Recipe { flow: Some(FlowKind::Maf), bound: Bound::None, draws: 2, ..recipe(500, None) },
+    ];
+    for recipe in recipes {
+        let mut trainer = Trainer::new(&dataset, recipe.clone(), &Device::flex(), || ()).unwrap();
+        take_steps(&mut trainer, recipe.steps);
+        let Evaluation { figures, .. } = evaluate(&open(&trainer.model().unwrap().to_bytes()), &toy(1, 300));
+        assert!((-2.2..-1.3).contains(&figures.nll_mixture), "{recipe:?}: {figures:?}");
+        assert!(figures.coverage[0].values().all(|share| (0.6..0.8).contains(share)), "{recipe:?}: {figures:?}");
+    }
+}
+
+#[test]
+fn a_run_that_learns_its_maps_by_heart_keeps_its_earlier_weights() {
+    let (dataset, recipe) = (toy(0, 150), Recipe { flips: false, cropped_steps: 0, held_out: 30, ..recipe(600, None) });
+    let mut trainer = Trainer::new(&dataset, recipe, &Device::flex(), || ()).unwrap();
+    take_steps(&mut trainer, 600);
+    let (kept, last) = (trainer.progress().kept().unwrap(), trainer.progress().looks.last().unwrap());
+    assert!(last.fitted < kept.fitted && last.held_out > kept.held_out.map(|nll| nll + 2.0), "{kept:?} {last:?}");
+    let nll = evaluate(&trainer.model().unwrap(), &toy(1, 300)).figures.nll;
+    assert!(last.held_out > Some(nll + 2.0), "{nll} {last:?}");
+}
+
+#[test]
+fn the_regulariser_widens_flipout_and_shrinks_dropout() {
+    let dataset = toy(0, 4000);
+    for dropout in [None, Some(0.1)] {
+        let [free, held] = [0.0, 0.1].map(|regulariser| {
+            let recipe = Recipe { regulariser, ..recipe(30, dropout) };
+            let mut trainer = Trainer::new(&dataset, recipe, &Device::flex(), || ()).unwrap();
+            take_steps(&mut trainer, 30);
+            trainer.model().unwrap().network.squares().into_scalar::<f32>()
+        });
+        assert!(held < free, "{dropout:?}: {held} is not under {free}");
+    }
+}
+
 #[test]
 fn a_resumed_run_ends_as_an_unbroken_one_does() {
     let (dataset, cpu) = (toy(0, 100), Device::flex());
@@ -108,10 +148,12 @@ fn a_resumed_run_ends_as_an_unbroken_one_does() {
 #[test]
 fn training_on_the_gpu_follows_the_cpu() {
     let dataset = toy(0, 100);
-    let [gpu, cpu] = [crate::gpu(), Device::flex()].map(|device| {
-        let mut trainer = trainer(&dataset, 4, &device);
-        take_steps(&mut trainer, 4);
-        trainer.recent_nll()
-    });
-    assert!((gpu - cpu).abs() < 1e-3, "{gpu} is not {cpu}");
+    for dropout in [None, Some(0.1)] {
+        let [gpu, cpu] = [crate::gpu(), Device::flex()].map(|device| {
+            let mut trainer = Trainer::new(&dataset, recipe(4, dropout), &device, || ()).unwrap();
+            take_steps(&mut trainer, 4);
+            trainer.progress().looks[0].fitted
+        });
+        assert!((gpu - cpu).abs() < 1e-3, "{gpu} is not {cpu}");
+    }
 }

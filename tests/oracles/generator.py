@@ -24,6 +24,9 @@ def scramble(x: np.ndarray) -> np.ndarray:
     return x ^ x >> 16
 
 
+def bits(key: int, count: int) -> np.ndarray:
+    return scramble(scramble(np.arange(count, dtype="uint32") ^ np.uint32(key & 0xFFFFFFFF)) + np.uint32(key >> 32))
+
+
 def normals(key: int, count: int) -> np.ndarray:
-    bits = scramble(scramble(np.arange(count, dtype="uint32") ^ np.uint32(key & 0xFFFFFFFF)) + np.uint32(key >> 32))
-    return ndtri(0.5 + (bits.view("int32") >> 7 | 1) / 2**25)
+    return ndtri(0.5 + (bits(key, count).view("int32") >> 7 | 1) / 2**25)

@@ -4,11 +4,13 @@ python tests/oracles/model.py > tests/fixtures/pytorch.json
 """
 
 import json
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from generator import WEIGHT_DRAWS, key, normals
+from generator import WEIGHT_DRAWS, bits, key, normals
 from safetensors import safe_open
 from torch.distributions import Normal
 
@@ -28,10 +30,17 @@ def load(name: str) -> tuple[dict, dict]:
 
 def stack_outputs(header: dict, t: dict, brightness: torch.Tensor, draw: int) -> torch.Tensor:
     x = ((brightness - t["whitening.mean"]) @ t["whitening.matrix"]).permute(2, 0, 1)
+    rate = header["architecture"].get("dropout")
     for i in range(2 * len(header["architecture"]["channels"])):
-        mean, log_std = t[f"layers.{i}.kernel_mean"], t[f"layers.{i}.kernel_log_std"]
-        noise = torch.tensor(normals(key(WEIGHT_DRAWS, SEED, draw, i), mean.numel())).view_as(mean)
-        x = F.conv2d(x, (mean + log_std.exp() * noise).view(3, 3, len(x), -1).permute(3, 2, 0, 1), padding=1)
+        kernel, own = t[f"layers.{i}.kernel_mean"], key(WEIGHT_DRAWS, SEED, draw, i)
+        if rate is None:
+            kernel = kernel + t[f"layers.{i}.kernel_log_std"].exp() * torch.tensor(
+                normals(own, kernel.numel())
+            ).view_as(kernel)
+        x = F.conv2d(x, kernel.view(3, 3, len(x), -1).permute(3, 2, 0, 1), padding=1)
+        if rate is not None:
+            kept = torch.tensor(bits(own, x.numel()) >= int(rate * 2**32))
+            x = x * kept.view(*x.shape[1:], -1).permute(2, 0, 1) / (1 - rate)
         names = ("running_mean", "running_std", "scale", "shift")
         centre, spread, scale, shift = (t[f"layers.{i}.{name}"].view(-1, 1, 1) for name in names)
         x = F.leaky_relu((x - centre) / spread * scale + shift, 0.3)
@@ -89,12 +98,13 @@ def triangle(entries: torch.Tensor) -> torch.Tensor:
     return torch.zeros(4, 4).index_put(tuple(torch.tril_indices(4, 4)), entries)
 
 
-def bijector(t: dict, name: str, b: int, x: torch.Tensor, context: torch.Tensor) -> torch.Tensor:
-    """One step of an IAF, towards the parameters."""
+def bijector(t: dict, name: str, kind: str, b: int, x: torch.Tensor, context: torch.Tensor) -> torch.Tensor:
+    """One step in its single pass: towards the parameters, or for a MAF away from them."""
     d, prefix = len(x), f"{name}.bijectors.{b}.layers"
     rank = (torch.arange(d) + b // 2) % d
     rank = d - 1 - rank if b % 2 else rank
-    hidden = torch.arange(t[f"{prefix}.0.bias"].numel()) % (d - 1)
+    rank = 2 * rank // d if kind == "nvp" else rank
+    hidden = torch.arange(t[f"{prefix}.0.bias"].numel()) % rank.max()
     h = x
     for i, mask in enumerate([rank[:, None] <= hidden, hidden[:, None] <= hidden, hidden[:, None] < rank.repeat(2)]):
         h = (h.relu() if i else h) @ (t[f"{prefix}.{i}.weight"] * mask) + t[f"{prefix}.{i}.bias"][0]
@@ -104,21 +114,27 @@ def bijector(t: dict, name: str, b: int, x: torch.Tensor, context: torch.Tensor)
 
 
 def log_density(header: dict, t: dict, outputs: torch.Tensor) -> float:
-    """At the truth, in the paper's units. Newton's method and autograd invert the flow."""
+    """At the truth, in the paper's units. Newton's method inverts each step, and autograd gives its Jacobian."""
 
-    def flow(x: torch.Tensor) -> torch.Tensor:
-        refits = [("refits.0.flow", each["flow"]) for each in header.get("refits", [])]
-        for name, shape in [*refits, ("flow", header["flow"])]:
-            for b in range(shape["bijectors"] if shape else 0):
-                x = bijector(t, name, b, x, context)
+    def undo(step: Callable[[torch.Tensor], torch.Tensor], target: torch.Tensor) -> torch.Tensor:
+        x = target
+        for _ in range(50):
+            x = x - torch.linalg.solve(torch.autograd.functional.jacobian(step, x), step(x) - target)
+        assert (step(x) - target).abs().max() < 1e-9
         return x
 
     features, context = outputs[14:].tensor_split([t["features.mean"].numel()])
     low, high = torch.tensor([each["prior"] for each in header["parameters"]]).T
     z = u = Normal(0, 1).icdf((torch.tensor(TRUTH) - low) / (high - low))
-    for _ in range(50):
-        jacobian = torch.autograd.functional.jacobian(flow, z)
-        z = z - torch.linalg.solve(jacobian, flow(z) - u)
+    refits, log_stretch = [("refits.0.flow", each["flow"]) for each in header.get("refits", [])], torch.tensor(0.0)
+    for name, shape in [("flow", header["flow"]), *refits]:
+        for b in reversed(range(shape["bijectors"] if shape else 0)):
+            step = partial(bijector, t, name, shape["kind"], b, context=context)
+            if shape["kind"] == "maf":
+                z, log_stretch = step(z), log_stretch - torch.autograd.functional.jacobian(step, z).slogdet()[1]
+            else:
+                z = undo(step, z)
+                log_stretch = log_stretch + torch.autograd.functional.jacobian(step, z).slogdet()[1]
     mean, factor, powers = outputs[:4], triangle(outputs[4:14]), torch.ones(4)
     factor = factor.tril(-1) + torch.diag(F.softplus(factor.diag()) + 1e-4)
     if header.get("refits"):
@@ -129,13 +145,13 @@ def log_density(header: dict, t: dict, outputs: torch.Tensor) -> float:
 
     base = Normal(0, 1).log_prob(to_normals(z)).sum() + torch.autograd.functional.jacobian(to_normals, z).slogdet()[1]
     bound = (Normal(0, 1).log_prob(u) + (2 * (high - low) / torch.tensor(PAPER_WIDTHS)).log()).sum()
-    return float(base - jacobian.slogdet()[1] - bound)
+    return float(base - log_stretch - bound)
 
 
 def main() -> None:
     torch.set_default_dtype(torch.float64)
     brightness, trunk, models = torch.tensor(np.load(MAP)).double(), load("paper-flipout")[1], {}
-    for name in ("paper-flipout", "paper", "general", "general-v1"):
+    for name in ("paper-flipout", "paper", "paper-maf", "paper-nvp", "paper-dropout", "general", "general-v1"):
         header, tensors = load(name)
         head_outputs = stack_outputs if "channels" in header["architecture"] else set_outputs
         outputs = [head_outputs(header, trunk | tensors, brightness, draw) for draw in range(3)]

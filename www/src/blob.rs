@@ -1,7 +1,10 @@
+use std::collections::HashMap;
+use std::error::Error;
 use std::io::{self, Read, Seek, SeekFrom};
 
+use js_sys::Array;
 use js_sys::Uint8Array;
-use reionflow::formats::Source;
+use reionflow::formats::{Shelf, Source};
 use wasm_bindgen::JsValue;
 use web_sys::{Blob, FileReaderSync};
 
@@ -42,4 +45,15 @@ impl Seek for BlobReader {
         self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
         Ok(self.position)
     }
+}
+
+/// A labelled set's files, or the contents of its one zip.
+pub fn shelf(names: Vec<String>, blobs: &Array) -> Result<Shelf, Box<dyn Error>> {
+    if let [only] = &names[..]
+        && only.to_lowercase().ends_with(".zip")
+    {
+        return Ok(Shelf::of_zip(source(blobs.get(0))?)?);
+    }
+    let blobs: HashMap<String, _> = names.iter().cloned().zip(blobs.iter()).collect();
+    Ok(Shelf::new(names, move |name| source(blobs.get(name).ok_or(io::ErrorKind::NotFound)?.clone())))
 }

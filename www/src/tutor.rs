@@ -1,34 +1,21 @@
 //! The jobs of a recalibration, on whichever device the worker has.
 
-use std::collections::HashMap;
 use std::error::Error;
-use std::io;
 
 use burn::tensor::Device;
 use js_sys::Array;
-use reionflow::formats::Shelf;
 use reionflow::formats::labels::count_boxes;
 use reionflow::plot::Overlay;
 use reionflow::train::Suite;
 use reionflow::train::recalibration::{Plan, Recalibration, RecalibrationError, Verdict};
 
-use crate::blob::source;
+use crate::blob::shelf;
 use crate::messages::{Outcome, Prospect, Reply, Tutoring, encode};
 
 #[derive(Default)]
 pub struct Tutor {
     set: Option<(Suite, Plan)>,
     run: Option<Recalibration>,
-}
-
-fn shelf(names: Vec<String>, blobs: Array) -> Result<Shelf, Box<dyn Error>> {
-    if let [only] = &names[..]
-        && only.to_lowercase().ends_with(".zip")
-    {
-        return Ok(Shelf::of_zip(source(blobs.get(0))?)?);
-    }
-    let blobs: HashMap<String, _> = names.iter().cloned().zip(blobs.iter()).collect();
-    Ok(Shelf::new(names, move |name| source(blobs.get(name).ok_or(io::ErrorKind::NotFound)?.clone())))
 }
 
 fn outcome(verdict: Verdict) -> Outcome {
@@ -56,7 +43,7 @@ impl Tutor {
         Ok(match request {
             Tutoring::Open { model, names, choices } => {
                 let model = model.open()?;
-                let suite = Suite::open(shelf(names, blobs)?, Some(&model.header), &choices.fixed())?;
+                let suite = Suite::open(shelf(names, &blobs)?, &model.header, &choices.fixed())?;
                 let plan = match Plan::new(&model, &suite.labels, choices) {
                     Err(ref error @ RecalibrationError::Constant(ref names)) => {
                         return Ok(encode(&Prospect::Constant { names: names.clone(), reason: error.to_string() }));

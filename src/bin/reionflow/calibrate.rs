@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use burn::tensor::Device;
 use pollster::block_on;
 use rayon::prelude::*;
 use reionflow::flow::FlowKind;
-use reionflow::model::{Model, sha256};
+use reionflow::model::Model;
 use reionflow::train::Suite;
 use reionflow::train::recalibration::{
     Choices, Measured, Plan, Recalibration, RecalibrationError, Verdict, parse_frozen,
@@ -38,7 +38,7 @@ pub struct Options {
 fn open(options: &Options, choices: &Choices, name: &str) -> Result<(Model, Suite)> {
     let with = |name: &str| -> Result<_> {
         let model = models::open(name)?;
-        Ok((dataset::open(&options.dataset, Some(&model.header), &choices.fixed(), 0)?, model))
+        Ok((dataset::open(&options.dataset, &model.header, &choices.fixed())?, model))
     };
     let (suite, model) = with(name)?;
     if name == "auto" {
@@ -77,16 +77,10 @@ fn describe(verdict: &Verdict) -> String {
 
 pub fn run(options: &Options, common: &Common) -> Result<()> {
     let (flow, freeze) = (FlowKind::named(&options.flow).expect("clap has checked it"), options.freeze.join(","));
-    let choices = Choices { flow, seed: common.seed, frozen: parse_frozen(&freeze).expect("clap has checked it") };
+    let choices = Choices { flow, seed: common.seed(), frozen: parse_frozen(&freeze).expect("clap has checked it") };
     let (base, suite) = open(options, &choices, &common.model)?;
     check_writable(&options.out)?;
-    let needed = [base.sequel().header.base, base.header.base.clone()];
-    let replaces_base = std::fs::read(&options.out).is_ok_and(|bytes| needed.contains(&Some(sha256(&bytes))));
-    ensure!(
-        !replaces_base,
-        "{} holds the trunk that the recalibration needs; choose another file",
-        options.out.display()
-    );
+    models::check_keeps_base(&base, &options.out)?;
     let command = choices.command(
         &models::file_name(&options.dataset),
         &base.header.name,

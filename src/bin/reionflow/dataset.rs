@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context, Result};
 use reionflow::formats::{Shelf, Source};
 use reionflow::model::Header;
+use reionflow::parameters::Parameter;
 use reionflow::train::Suite;
 use walkdir::WalkDir;
 
@@ -32,17 +33,22 @@ fn folder(path: &Path, cache_bytes: u64) -> Shelf {
     })
 }
 
+fn shelf(path: &Path, cache_bytes: u64) -> Result<Shelf> {
+    Ok(if fs::metadata(path)?.is_dir() {
+        folder(path, cache_bytes)
+    } else if path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("labels.csv")) {
+        folder(&Path::new(".").join(path.parent().unwrap_or(path)), cache_bytes)
+    } else {
+        Shelf::of_zip(Source::new(File::open(path)?)?).context("a dataset is a folder or a zip")?
+    })
+}
+
 /// The arguments after `path` are those of `Suite::open`.
-pub fn open(path: &Path, model: Option<&Header>, fixed: &[(String, f64)], cache_bytes: u64) -> Result<Suite> {
-    let open = || -> Result<Suite> {
-        let shelf = if fs::metadata(path)?.is_dir() {
-            folder(path, cache_bytes)
-        } else if path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("labels.csv")) {
-            folder(&Path::new(".").join(path.parent().unwrap_or(path)), cache_bytes)
-        } else {
-            Shelf::of_zip(Source::new(File::open(path)?)?).context("a dataset is a folder or a zip")?
-        };
-        Ok(Suite::open(shelf, model, fixed)?)
-    };
-    open().with_context(|| path.display().to_string())
+pub fn open(path: &Path, model: &Header, fixed: &[(String, f64)]) -> Result<Suite> {
+    shelf(path, 0).and_then(|shelf| Ok(Suite::open(shelf, model, fixed)?)).with_context(|| path.display().to_string())
+}
+
+pub fn open_to_train(path: &Path, parameters: Vec<Parameter>, cache_bytes: u64) -> Result<Suite> {
+    let suite = shelf(path, cache_bytes).and_then(|shelf| Ok(Suite::to_train(shelf, parameters)?));
+    suite.with_context(|| path.display().to_string())
 }

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
-use reionflow::diagnostics::{Diagnosis, Evaluation, Outcome, Standing, html_report, refusals};
+use reionflow::diagnostics::{Score, Validation, refusals};
 use reionflow::formats::Named;
 use reionflow::formats::labels::Label;
 use reionflow::model::Model;
@@ -108,7 +108,7 @@ impl Options {
 }
 
 fn count_refusals(model: &Model, dataset: &Dataset, options: &Options, common: &Common) -> Result<()> {
-    let (key, bar) = (Key::new(common.seed, Purpose::Spoiling), progress::bar(dataset.labels.len(), "maps"));
+    let (key, bar) = (Key::new(common.seed(), Purpose::Spoiling), progress::bar(dataset.labels.len(), "maps"));
     let judge = |index: usize| {
         bar.inc(1);
         Ok(refusals(model, &options.view(model, dataset.map(index)?), key.child(index as u64)))
@@ -134,14 +134,8 @@ fn count_refusals(model: &Model, dataset: &Dataset, options: &Options, common: &
 
 pub fn run(options: &Options, common: &Common) -> Result<()> {
     let model = models::open(&common.model)?;
-    let mut dataset = dataset::open(&options.dataset, Some(&model.header), &[], 0)?.into_dataset();
-    match dataset.check_labels_inside_prior() {
-        // A recalibration's prior is only as wide as its own few labels suggest.
-        Err(outside) if model.header.has_new_prior() => {
-            eprintln!("{outside}; such maps count as misses")
-        }
-        checked => checked?,
-    }
+    let mut dataset = dataset::open(&options.dataset, &model.header, &[])?.into_dataset();
+    dataset.check_labels_suit(&model.header)?.inspect(|note| eprintln!("{note}"));
     dataset.labels.retain(|label| options.chooses(label));
     ensure!(!dataset.labels.is_empty(), "no map's label states what --only asks for");
     if options.refusals {
@@ -153,28 +147,26 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
         let map = options.view(&model, dataset.map(index)?);
         let (inference, _) = infer::settle(&model, &map, &device, common, &options.draws, |_| ())?;
         bar.inc(1);
-        let (label, key) = (&dataset.labels[index], Key::new(common.seed, Purpose::References).child(index as u64));
-        let reference: Vec<f64> = (0..model.dimension() as u32).map(|i| key.uniform(i)).collect();
-        let standing = Standing::new(inference.samples(), inference.marginals(), label, &reference);
-        Ok((Outcome::new(&inference, label, model.refuses(&map)), standing))
+        Ok(Score::new(&inference, &map, &dataset.labels[index], index))
     };
     // One map's draws already fill a GPU.
     let maps_per_task = if device == burn::tensor::Device::flex() { 1 } else { usize::MAX };
-    let (outcomes, standings): (Vec<Outcome>, Vec<Standing>) =
+    let scores =
         (0..dataset.labels.len()).into_par_iter().with_min_len(maps_per_task).map(score).collect::<Result<_>>()?;
     drop(bar);
-    let evaluation = Evaluation::new(&outcomes, &dataset.parameters, common.seed);
-    let diagnosis = Diagnosis::new(&standings, &dataset.parameters);
+    let validation @ Validation { evaluation, diagnosis, .. } =
+        &Validation::new(scores, &dataset.parameters, common.seed());
     if let Some(path) = &options.report {
         let (set, name, hash) = (models::file_name(&options.dataset), &model.header.name, &model.sha256);
-        let subject =
-            format!("The model {name} (SHA-256 {hash}) on {set}, with the seed {}{}.", common.seed, options.in_words());
-        write_whole(path, html_report(&subject, &evaluation, &diagnosis, &standings, &dataset.parameters).as_bytes())?;
+        let subject = format!(
+            "The model {name} (SHA-256 {hash}) on {set}, with the seed {}{}.",
+            common.seed(),
+            options.in_words()
+        );
+        write_whole(path, validation.to_html(&subject).as_bytes())?;
     }
     if common.json {
-        let mut all = serde_json::to_value(&evaluation)?;
-        all["diagnostics"] = serde_json::to_value(&diagnosis)?;
-        return print(all);
+        return print(serde_json::to_string(validation)?);
     }
     let ([counts, nll, verdict], scores) = (evaluation.lines(), table(evaluation.table()));
     let verdicts = table(diagnosis.verdicts().map(|(title, _, verdict)| vec![title.into(), verdict.into()]));

@@ -53,7 +53,7 @@ pub fn settle(
     on_update: impl Fn(&Inference),
 ) -> Result<(Inference, &'static str)> {
     let (mut inference, mut runner) =
-        (Inference::new(model, common.seed, draws.draws), Runner::new(&model.network, map, device));
+        (Inference::new(model, common.seed(), draws.draws), Runner::new(&model.network, map, device));
     let mut on_gpu = *device != Device::flex();
     while !inference.done() {
         match pollster::block_on(inference.advance(&mut runner)) {

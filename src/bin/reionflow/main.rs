@@ -11,6 +11,7 @@ mod models;
 mod options;
 mod outputs;
 mod progress;
+mod recipe;
 mod share;
 mod simulate;
 mod train;
@@ -49,6 +50,11 @@ enum Command {
     Share(share::Options),
 }
 
+/// Wrong options, of a kind that clap doesn't check.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Usage(anyhow::Error);
+
 fn run(Cli { command, common }: Cli) -> anyhow::Result<()> {
     rayon::ThreadPoolBuilder::new()
         .num_threads(common.threads.map_or(0, usize::from))
@@ -70,5 +76,9 @@ fn main() -> ExitCode {
     unsafe { std::env::set_var("BURN_DEVICE", "flex") };
     let Err(error) = run(Cli::parse()) else { return ExitCode::SUCCESS };
     eprintln!("error: {error:#}");
-    ExitCode::from(if error.is::<infer::Refusal>() { 3 } else { 1 })
+    ExitCode::from(match error {
+        _ if error.is::<infer::Refusal>() => 3,
+        _ if error.is::<Usage>() => 2,
+        _ => 1,
+    })
 }

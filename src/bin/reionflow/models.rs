@@ -16,7 +16,10 @@ use crate::options::Common;
 const SHIPPED: [&[u8]; RELEASES.len()] = [
     include_bytes!("../../../models/general.safetensors"),
     include_bytes!("../../../models/paper.safetensors"),
+    include_bytes!("../../../models/paper-maf.safetensors"),
+    include_bytes!("../../../models/paper-nvp.safetensors"),
     include_bytes!("../../../models/paper-flipout.safetensors"),
+    include_bytes!("../../../models/paper-dropout.safetensors"),
     include_bytes!("../../../models/general-v1.safetensors"),
 ];
 
@@ -74,6 +77,14 @@ pub fn open(choice: &str) -> Result<Model> {
 pub fn parse_out(text: &str) -> Result<PathBuf> {
     ensure!(text.ends_with(".safetensors"), "a model's name must end in .safetensors");
     Ok(text.into())
+}
+
+/// Fails if writing to `out` would replace a file that a sequel of `base` needs.
+pub fn check_keeps_base(base: &Model, out: &Path) -> Result<()> {
+    let needed = [base.sequel().header.base, base.header.base.clone()];
+    let replaces = fs::read(out).is_ok_and(|bytes| needed.contains(&Some(sha256(&bytes))));
+    ensure!(!replaces, "{} holds the trunk that the new model needs; choose another file", out.display());
+    Ok(())
 }
 
 pub fn file_name(path: &Path) -> String {

@@ -8,12 +8,12 @@ use reionflow::posterior::MAX_DRAWS;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Common options")]
 pub struct Common {
-    /// A shipped model (general, paper, paper-flipout), a model's file or address, or a share link
+    /// A shipped model (general, paper, paper-maf, paper-nvp, paper-flipout, paper-dropout), a model's file or address, or a share link
     #[arg(long, global = true, default_value = "auto", value_name = "MODEL")]
     pub model: String,
-    /// The seed of every random number
-    #[arg(long, global = true, default_value_t = 0)]
-    pub seed: u64,
+    /// The seed of every random number [default: 0]
+    #[arg(long = "seed", global = true, value_name = "SEED")]
+    pub given_seed: Option<u64>,
     /// auto passes over software adapters; gpu takes any adapter, or fails
     #[arg(long, global = true, default_value = "auto")]
     pub device: DeviceChoice,
@@ -40,6 +40,10 @@ pub struct Draws {
 }
 
 impl Common {
+    pub fn seed(&self) -> u64 {
+        self.given_seed.unwrap_or(0)
+    }
+
     /// A network that doesn't suit a GPU runs on the CPU. Insisting on a GPU still fails if there is none.
     pub fn open_device(&self, network: &Network) -> Result<Device> {
         if network.suits_gpu() {

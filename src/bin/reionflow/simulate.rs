@@ -148,7 +148,7 @@ fn claim(folder: &Path, record: &Record) -> Result<()> {
 }
 
 pub fn run(options: &Options, common: &Common) -> Result<()> {
-    let record = options.record(common.seed)?;
+    let record = options.record(common.seed())?;
     claim(&options.out, &record)?;
 
     let (mut table, mut simulator) = (Vec::<Label>::new(), None);

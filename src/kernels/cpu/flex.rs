@@ -8,10 +8,11 @@ use burn::tensor::TensorData;
 use rayon::prelude::*;
 
 use super::convolution::{self, Ending};
+use super::dropout;
 use super::normalisation::{Normalised, power_sums};
 use super::tiles::Shape;
 use crate::kernels::ops::{
-    Convolution, ConvolutionGradients, Inference, Normalisation, NormalisationGradients, Statistics,
+    Convolution, ConvolutionGradients, DropRate, Dropout, Inference, Normalisation, NormalisationGradients, Statistics,
 };
 use crate::kernels::padding::{resize, resize_kernels};
 use crate::numerics::random::Key;
@@ -80,15 +81,34 @@ fn pad_images(images: FlexTensor) -> Batch {
     Batch::new(resize::<Flex>(images, 3, channels))
 }
 
+/// The ending, and the factor by which it shrinks a side.
+fn ending(bias_and_pool: Option<&(Batch, bool)>) -> (Ending<'_>, usize) {
+    match bias_and_pool {
+        Some((bias, pool)) => (Ending::Activate { bias: bias.values(), pool: *pool }, 1 + usize::from(*pool)),
+        None => (Ending::Plain, 1),
+    }
+}
+
+fn drop_out(images: FlexTensor, keys: &[Key], rate: DropRate, bias_and_pool: Option<&(Batch, bool)>) -> FlexTensor {
+    let (images, (ending, step)) = (Batch::new(images), ending(bias_and_pool));
+    let shape = images.image_shape();
+    build([keys.len(), shape.rows / step, shape.columns / step, shape.channels], |i, out| {
+        dropout::drop_out(images.example(i), shape, keys[i], rate, ending, out);
+    })
+}
+
+impl Dropout for Flex {
+    fn drop_out(images: FlexTensor, keys: Vec<Key>, rate: DropRate) -> FlexTensor {
+        drop_out(images, &keys, rate, None)
+    }
+}
+
 fn convolve(images: FlexTensor, kernels: FlexTensor, bias_and_pool: Option<(FlexTensor, bool)>) -> FlexTensor {
     let (images, outputs) = (pad_images(images), kernels.shape()[2]);
     let input = images.image_shape();
     let kernels = Batch::new(resize_kernels::<Flex>(kernels, input.channels, padded(outputs)));
     let bias_and_pool = bias_and_pool.map(|(bias, pool)| (Batch::new(resize::<Flex>(bias, 1, padded(outputs))), pool));
-    let (ending, step) = match &bias_and_pool {
-        Some((bias, pool)) => (Ending::Activate { bias: bias.values(), pool: *pool }, 1 + usize::from(*pool)),
-        None => (Ending::Plain, 1),
-    };
+    let (ending, step) = ending(bias_and_pool.as_ref());
     let shape = [kernels.len(), input.rows / step, input.columns / step, padded(outputs)];
     resize::<Flex>(
         build(shape, |i, out| convolution::convolve(images.example(i), input, kernels.example(i), ending, out)),
@@ -145,6 +165,16 @@ impl Inference for Flex {
 
     fn convolve_and_activate(images: FlexTensor, kernels: FlexTensor, bias: FlexTensor, pool: bool) -> FlexTensor {
         convolve(images, kernels, Some((bias, pool)))
+    }
+
+    fn drop_and_activate(
+        images: FlexTensor,
+        keys: Vec<Key>,
+        rate: DropRate,
+        bias: FlexTensor,
+        pool: bool,
+    ) -> FlexTensor {
+        drop_out(images, &keys, rate, Some(&(Batch::new(bias), pool)))
     }
 }
 

@@ -9,7 +9,7 @@ use cubecl::prelude::{CubeCount, KernelId};
 use cubecl::server::{Handle, KernelArguments};
 
 use crate::kernels::LEAK;
-use crate::kernels::ops::{Convolution, ConvolutionGradients, Inference};
+use crate::kernels::ops::{Convolution, ConvolutionGradients, DropRate, Dropout, Inference};
 use crate::kernels::padding::{resize, resize_kernels};
 use crate::numerics::random::{CENTRE, Key, TAIL};
 
@@ -103,6 +103,37 @@ fn convolve(images: CubeTensor, kernels: CubeTensor, bias: Option<CubeTensor>, p
     )
 }
 
+fn key_buffer(keys: &[Key], like: &CubeTensor) -> Handle {
+    let words: Vec<u8> = keys.iter().flat_map(|key| key.words()).flat_map(u32::to_le_bytes).collect();
+    like.client.create_from_slice(&words)
+}
+
+fn drop_out(images: CubeTensor, keys: &[Key], rate: DropRate, bias: Option<CubeTensor>, pool: bool) -> CubeTensor {
+    let ([count, rows, columns, channels], pool) = (images.shape().dims(), usize::from(pool));
+    let sizes = [
+        ("ROWS", rows),
+        ("COLUMNS", columns),
+        ("CHANNELS", channels),
+        ("SHARED_IMAGE", (count < keys.len()).into()),
+        ("POOL", pool),
+        ("THRESHOLD", rate.threshold() as usize),
+    ];
+    let shader = Shader::new(concat!(include_str!("bits.wgsl"), include_str!("dropout.wgsl")), &sizes)
+        .with("GAIN", format!("{:?}", rate.gain()))
+        .with("SLOPE", format!("{:?}", if bias.is_some() { LEAK } else { 1.0 }));
+    let bias = bias.map_or_else(|| images.client.create_from_slice(&vec![0; 4 * channels]), buffer);
+    let (buffers, rows, columns) =
+        (vec![buffer(images.clone()), key_buffer(keys, &images), bias], rows >> pool, columns >> pool);
+    let groups = [(columns * channels).div_ceil(256), rows, keys.len()];
+    shader.launch(groups, buffers, &images, [keys.len(), rows, columns, channels])
+}
+
+impl Dropout for Cube {
+    fn drop_out(images: CubeTensor, keys: Vec<Key>, rate: DropRate) -> CubeTensor {
+        drop_out(images, &keys, rate, None, false)
+    }
+}
+
 impl Convolution for Cube {
     fn convolve(images: CubeTensor, kernels: CubeTensor) -> CubeTensor {
         convolve(images, kernels, None, false)
@@ -141,15 +172,25 @@ impl Inference for Cube {
         let array = |coefficients: [f32; 9]| {
             format!("array<f32, 9>({})", coefficients.map(|each| format!("{each:e}")).join(", "))
         };
-        let shader = Shader::new(include_str!("sample.wgsl"), &[("COUNT", rows * columns)])
-            .with("CENTRE", array(CENTRE))
-            .with("TAIL", array(TAIL));
-        let words: Vec<u8> = keys.iter().flat_map(|key| key.words()).flat_map(u32::to_le_bytes).collect();
-        let buffers = vec![buffer(mean.clone()), buffer(std), mean.client.create_from_slice(&words)];
+        let shader =
+            Shader::new(concat!(include_str!("bits.wgsl"), include_str!("sample.wgsl")), &[("COUNT", rows * columns)])
+                .with("CENTRE", array(CENTRE))
+                .with("TAIL", array(TAIL));
+        let buffers = vec![buffer(mean.clone()), buffer(std), key_buffer(&keys, &mean)];
         shader.launch([(rows * columns).div_ceil(256), 1, keys.len()], buffers, &mean, [keys.len(), rows, columns])
     }
 
     fn convolve_and_activate(images: CubeTensor, kernels: CubeTensor, bias: CubeTensor, pool: bool) -> CubeTensor {
         convolve(images, kernels, Some(bias), pool)
+    }
+
+    fn drop_and_activate(
+        images: CubeTensor,
+        keys: Vec<Key>,
+        rate: DropRate,
+        bias: CubeTensor,
+        pool: bool,
+    ) -> CubeTensor {
+        drop_out(images, &keys, rate, Some(bias), pool)
     }
 }

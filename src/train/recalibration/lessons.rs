@@ -6,8 +6,8 @@ use burn::module::Module;
 use burn::tensor::{Device, Int, Tensor, TensorData};
 
 use super::stem::{CHUNK, Example, rows};
+use crate::flow::Bound;
 use crate::flow::Flow;
-use crate::flow::bound::unbound;
 use crate::model::Model;
 use crate::network::{DeviceError, Gaussians, Head, matrix, values};
 use crate::numerics::special::quantile;
@@ -63,7 +63,7 @@ impl Lessons {
                         value
                     }
                 });
-                unbound(parameters, &inset.collect::<Vec<_>>())
+                Bound::Probit.point(parameters, &inset.collect::<Vec<_>>())
             };
             let (probits, jacobians): (Vec<_>, Vec<_>) = examples.iter().map(probit).unzip();
             let (targets, determinants) =

@@ -8,11 +8,11 @@ use crate::formats::labels::{Label, count_boxes, spells};
 use crate::model::{Model, Statistics};
 use crate::network::{DeviceError, Runner, Sampler, values};
 use crate::observation::{Check, Departure, Layout, Reading, Stated};
+use crate::parameters::is_rounded;
+use crate::train::ranges::{MIN_VALUES, distinct, stray_value};
 
 pub(super) const MIN_BOXES: usize = 10;
 pub(super) const MIN_MAPS: usize = 20;
-/// Fewer values of a parameter than this are a grid, from which no continuous range can be learnt.
-const MIN_VALUES: usize = 5;
 /// A fit to a mixture of few draws comes out a few per cent too wide. Only a large set can tell.
 const FEW_DRAWS: usize = 16;
 const MANY_DRAWS: usize = 64;
@@ -42,6 +42,8 @@ pub enum RecalibrationError {
     NothingFree,
     #[error("the model has been recalibrated 8 times, which is the limit; start again from its base")]
     Worn,
+    #[error("the model is unbounded, which is for comparisons with the paper; recalibrate one that keeps to its prior")]
+    Unbounded,
     #[error("{file}: {detail}")]
     Unusable { file: String, detail: String },
     #[error(transparent)]
@@ -118,27 +120,6 @@ pub struct Plan {
     varied: [bool; Stated::NAMES.len()],
 }
 
-/// Files round their numbers, so values that differ by under a millionth are one.
-pub(super) fn distinct(values: impl Iterator<Item = f64>) -> Vec<f64> {
-    let mut values: Vec<f64> = values.collect();
-    values.sort_by(f64::total_cmp);
-    values.dedup_by(|a, b| (*a - *b).abs() <= 1e-6 * b.abs());
-    values
-}
-
-/// A slip or a fill value among distinct `values`, which would otherwise set the prior.
-fn stray_value(prior: [f64; 2], values: &[f64]) -> Option<f64> {
-    let far =
-        |end: f64, gap: f64, rest: f64| (gap > 3.0 * rest && !(prior[0]..=prior[1]).contains(&end)).then_some(end);
-    match *values {
-        [first, ..] if first <= 0.0 && prior[0] > 0.0 => Some(first),
-        [first, second, .., last_but_one, last] => {
-            far(first, second - first, last - second).or(far(last, last - last_but_one, last_but_one - first))
-        }
-        _ => None,
-    }
-}
-
 impl Plan {
     pub fn new(model: &Model, labels: &[Label], choices: Choices) -> Result<Self, RecalibrationError> {
         let (parameters, maps, boxes) = (&model.header.parameters, labels.len(), count_boxes(labels));
@@ -146,12 +127,14 @@ impl Plan {
             return Err(RecalibrationError::TooFew { maps, boxes });
         } else if model.refits.len() >= crate::model::MAX_REFITS {
             return Err(RecalibrationError::Worn);
+        } else if !model.header.bound.is_probit() {
+            return Err(RecalibrationError::Unbounded);
         }
         let column = |i: usize| distinct(labels.iter().map(|label| label.values[i]));
         let mut frozen = vec![false; parameters.len()];
         for (name, value) in &choices.frozen {
             let refusal = |reason| RecalibrationError::Frozen(name.clone(), reason);
-            let agrees = |own: f64| value.is_none_or(|value| (own - value).abs() <= 2e-3 * value.abs());
+            let agrees = |own: f64| value.is_none_or(|value| is_rounded(own, value));
             if let Some(earlier) = model.header.assumed.iter().find(|each| spells(name, &each.name)) {
                 agrees(earlier.prior[0])
                     .then_some(())

@@ -4,10 +4,8 @@ use indexmap::{IndexMap, IndexSet};
 
 use crate::model::Passage;
 use crate::numerics::special::{normal_cdf, normal_quantile, quantile};
+use crate::train::ranges::EDGE_GAPS;
 
-/// An old edge is kept if the nearest label lies within this many mean gaps of it. Labels drawn evenly from the old
-/// prior leave a wider gap once in a thousand sets.
-const KEPT_GAPS: f64 = 7.0;
 /// A new edge lies this many gaps beyond the last label, so the true one is farther in about 2% of sets.
 const PADDING_GAPS: f64 = 4.0;
 /// With errors so many times its σ, the shape of the model's posterior says nothing.
@@ -133,7 +131,7 @@ impl Outlook {
             let positive = |edge: f64| if values[0] > 0.0 && prior[0] > 0.0 { edge.max(values[0] / 2.0) } else { edge };
             let rounded =
                 |edge: f64| format!("{:.12e}", outward * (outward * edge / unit).ceil() * unit).parse().unwrap_or(edge);
-            if (-slack..=KEPT_GAPS * gap).contains(&room) && (old > 0.0 || positive(old) == old) {
+            if (-slack..=EDGE_GAPS * gap).contains(&room) && (old > 0.0 || positive(old) == old) {
                 if shifted { rounded(last + outward * room.max(0.2 * slack)) } else { old }
             } else {
                 converts = true;
@@ -163,7 +161,7 @@ mod tests {
             }
         };
         let guesses: Vec<Guess> = (0..200).map(guess).collect();
-        Outlook::new([10.0, 100.0], &guesses, &super::super::plan::distinct(guesses.iter().map(|guess| guess.label)))
+        Outlook::new([10.0, 100.0], &guesses, &crate::train::ranges::distinct(guesses.iter().map(|guess| guess.label)))
     }
 
     #[test]

@@ -12,7 +12,7 @@ use super::fit::{Fit, Rates};
 use super::lessons::{Adjustment, Lessons, read};
 use super::plan::{Measured, Plan, RecalibrationError};
 use super::stem::{Example, Kind, count_boxes};
-use super::verdict::{Grounds, Verdict};
+use super::verdict::{Grounds, Scores, Verdict};
 use crate::model::{Model, Refit};
 use crate::network::{Gaussians, matrix, to_cpu};
 use crate::numerics::random::{Key, Purpose};
@@ -188,12 +188,15 @@ impl Recalibration {
                 .zip(&each.label.values)
                 .all(|(prior, &value)| (-1e-6..=1.0 + 1e-6).contains(&prior.fraction_of(value)))
         };
+        let scores = [(&plan.before(), &self.before), (&candidate, &after)]
+            .map(|(model, nll)| Scores::new(plan, model, held_out, mean(nll)));
+        let [old, new] = &scores;
         let grounds = Grounds {
+            mended: old.calibrated == Some(false) && new.calibrated == Some(true) && new.nll <= old.nll,
             gained: Verdict::gains(held_out, &self.before, &after),
             refused: self.kind.refused,
             outside: self.examples.iter().filter(|each| !allowed(each)).count(),
         };
-        let nll = [&self.before, &after].map(|each| mean(each));
         let model = if grounds.suffice() {
             self.fit.restart_from(state);
             let steps = SETTLING_ROUNDS * self.steps_per_round;
@@ -204,6 +207,6 @@ impl Recalibration {
         } else {
             plan.model.sequel()
         };
-        Ok(Verdict::new(plan, model, &candidate, held_out, nll, grounds, self.kind.left_out))
+        Ok(Verdict::new(plan, model, &candidate, held_out, scores, grounds, self.kind.left_out))
     }
 }

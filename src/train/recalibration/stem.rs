@@ -3,15 +3,16 @@
 use burn::tensor::{Device, Tensor};
 use indexmap::IndexSet;
 
-use super::plan::{MIN_BOXES, MIN_MAPS, Measured, Plan, RecalibrationError, distinct};
+use super::plan::{MIN_BOXES, MIN_MAPS, Measured, Plan, RecalibrationError};
 use super::priors::{Guess, Outlook};
+use crate::flow::Bound;
 use crate::flow::FlowShape;
-use crate::flow::bound::bound;
 use crate::formats::labels::Label;
 use crate::model::{Conversion, Envelope, Habits, Model, Passage, Refit, RefitShape, Standard};
 use crate::network::{matrix, values};
 use crate::observation::{Check, Departure};
 use crate::parameters::Parameter;
+use crate::train::ranges::distinct;
 
 /// A set of which more than this share fails a check is of another kind. Fewer are taken to be bad maps.
 const STRAYS: f64 = 0.05;
@@ -96,7 +97,7 @@ fn guesses(model: &Model, examples: &[Example], probits: &[f32]) -> Vec<Vec<Gues
     let (parameters, per_map) = (&model.header.parameters, probits.len() / examples.len());
     let guess = |i: usize, Example { label, .. }: &Example, points: &[f32]| {
         let values: Vec<f64> =
-            points[i..].iter().step_by(parameters.len()).map(|&u| bound(&parameters[i], u)).collect();
+            points[i..].iter().step_by(parameters.len()).map(|&u| Bound::Probit.value(&parameters[i], u)).collect();
         let mean = values.iter().sum::<f64>() / values.len() as f64;
         let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / values.len() as f64;
         Guess {

@@ -22,6 +22,27 @@ pub struct Scores {
     pub nll: f64,
     /// For each free parameter, how often the 68.3% and the 95.5% interval hold the label.
     pub coverage: Vec<[f64; 2]>,
+    /// There is no verdict from few boxes.
+    pub calibrated: Option<bool>,
+}
+
+/// A map's posterior from the draws that were measured, with its label in the model's terms.
+fn infer(plan: &Plan, model: &Model, Example { label, map }: &Example) -> (Inference, Label) {
+    let mut inference = Inference::new(model, plan.choices.seed, Some(plan.draws));
+    inference.push(&map.rows);
+    (inference, Label { values: free_values(model, &plan.model, &label.values), ..label.clone() })
+}
+
+impl Scores {
+    pub(super) fn new(plan: &Plan, model: &Model, held_out: &[Example], nll: f64) -> Self {
+        let some =
+            held_out.par_iter().step_by(held_out.len().div_ceil(SCORED_MAPS)).map(|each| infer(plan, model, each));
+        let outcomes: Vec<Outcome> = some.map(|(inference, label)| Outcome::new(&inference, &label, false)).collect();
+        let Evaluation { figures, calibrated, .. } =
+            Evaluation::new(&outcomes, &model.header.parameters, plan.choices.seed);
+        let coverage = (0..model.dimension()).map(|j| [figures.coverage[0][j], figures.coverage[1][j]]).collect();
+        Self { nll, coverage, calibrated }
+    }
 }
 
 /// The reasons to take the new model.
@@ -29,6 +50,8 @@ pub struct Scores {
 pub(super) struct Grounds {
     /// Whether the held-out boxes gain clearly.
     pub gained: bool,
+    /// Whether they find the original miscalibrated, and the new model calibrated and no worse.
+    pub mended: bool,
     /// Whether the original refuses the set's kind of map.
     pub refused: bool,
     /// How many maps have labels outside the original's prior.
@@ -37,7 +60,7 @@ pub(super) struct Grounds {
 
 impl Grounds {
     pub fn suffice(&self) -> bool {
-        self.gained || self.refused || self.outside > 0
+        self.gained || self.mended || self.refused || self.outside > 0
     }
 }
 
@@ -76,29 +99,12 @@ impl Verdict {
         model: Model,
         candidate: &Model,
         held_out: &[Example],
-        nll: [f64; 2],
+        [before, after]: [Scores; 2],
         grounds: Grounds,
         left_out: Vec<String>,
     ) -> Self {
-        let (models, seed) = ([&plan.before(), candidate], plan.choices.seed);
-        let infer = |model: &Model, Example { label, map }: &Example| {
-            let mut inference = Inference::new(model, seed, Some(plan.draws));
-            inference.push(&map.rows);
-            (inference, Label { values: free_values(model, &plan.model, &label.values), ..label.clone() })
-        };
-        let [before, after] = [0, 1].map(|i| {
-            let some =
-                held_out.par_iter().step_by(held_out.len().div_ceil(SCORED_MAPS)).map(|each| infer(models[i], each));
-            let outcomes: Vec<Outcome> =
-                some.map(|(inference, label)| Outcome::new(&inference, &label, false)).collect();
-            let coverage = Evaluation::new(&outcomes, &models[i].header.parameters, seed).figures.coverage;
-            Scores {
-                nll: nll[i],
-                coverage: (0..models[i].dimension()).map(|j| [coverage[0][j], coverage[1][j]]).collect(),
-            }
-        });
-        let corners = models
-            .map(|model| infer(model, &held_out[0]))
+        let corners = [&plan.before(), candidate]
+            .map(|model| infer(plan, model, &held_out[0]))
             .map(|(inference, label)| Corner::new(&inference, Some(&label.values), None));
         Self {
             model,
@@ -110,7 +116,7 @@ impl Verdict {
             held_out: [held_out.len(), count_boxes(held_out)],
             sample: (held_out[0].label.file.clone(), corners),
             left_out,
-            seed,
+            seed: plan.choices.seed,
         }
     }
 
@@ -119,7 +125,7 @@ impl Verdict {
         let ([maps, boxes], [before, after]) = (self.held_out, [self.before.nll, self.after.nll]);
         let change = format!("on {maps} held-out maps of {boxes} boxes, the NLL went from {before:.2} to {after:.2}");
         let change = change.replace(" -", " −");
-        let mut sentences = vec![match (self.grounds.gained, self.helped) {
+        let mut sentences = vec![match (self.grounds.gained || self.grounds.mended, self.helped) {
             (true, _) => format!("Recalibration helped: {change}."),
             (false, true) => format!("The original doesn't suit this set, so the new model is kept: {change}."),
             (false, false) => format!("Recalibration didn't clearly help, so the original is kept: {change}."),
