@@ -64,3 +64,9 @@ export async function recalibrate(page, action) {
   await page.click("#tab-recalibrate");
   return run(page, action, "#recalibration");
 }
+
+/** The same in the view for validation. */
+export async function validate(page, action) {
+  await page.click("#tab-validate");
+  return run(page, action, "#validation");
+}

@@ -2,6 +2,7 @@
 
 pub mod blob;
 pub mod drawer;
+pub mod examiner;
 pub mod messages;
 pub mod scope;
 pub mod tutor;

@@ -1,12 +1,15 @@
 //! All that passes between the page and its workers. Every request gets one reply, in order.
 //!
 //! One worker, the analyst, reads the map and builds the posterior. The others make weight draws,
-//! unless those are so cheap that the analyst makes them too. A recalibration has workers of its own, the tutors.
+//! unless those are so cheap that the analyst makes them too. A recalibration has workers of its own, the tutors,
+//! and so has a validation, the examiners.
 
 use std::ops::Range;
 
+use reionflow::diagnostics::{Score, Section};
 use reionflow::model::{Check, Model};
 use reionflow::observation::{Given, Need, Observation};
+use reionflow::parameters::Parameter;
 use reionflow::plot::{Corner, HistoryPlot, Overlay};
 use reionflow::train::recalibration::{Choices, Measured, Scores};
 use serde::{Deserialize, Serialize};
@@ -29,6 +32,7 @@ pub enum Request {
     Analyst(Analysis),
     Drawer(Drawing),
     Tutor(Tutoring),
+    Examiner(Examining),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -115,6 +119,46 @@ pub struct Outcome {
     pub sample: String,
     pub overlay: Overlay,
     pub left_out: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Examining {
+    /// → `Syllabus`
+    Open { models: Vec<ModelFiles>, maps: Maps, seed: u64, draws: usize },
+    /// Does one job. → `Vec<Vec<Score>>`, its maps' for each model
+    Score(usize),
+    /// It needs no open set. A finished run has a `subject` for its report. → `Sheet`
+    Summarise { scores: Vec<Score>, parameters: Vec<Parameter>, seed: u64, subject: Option<String> },
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Maps {
+    /// The names of the blobs that come with the message. Each map is a job.
+    Files(Vec<String>),
+    /// Simulated for one model. Each box is a job.
+    Fresh { seed: u64, boxes: usize },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Syllabus {
+    pub jobs: usize,
+    pub maps: usize,
+    /// Whether a job needs much memory.
+    pub heavy: bool,
+    pub note: Option<String>,
+}
+
+/// One model's scores, ready to show.
+#[derive(Serialize, Deserialize)]
+pub struct Sheet {
+    /// With its error, as is each R².
+    pub nll: [f64; 2],
+    pub r2: Vec<[f64; 2]>,
+    /// The evaluation's.
+    pub table: Vec<Vec<String>>,
+    pub lines: [String; 3],
+    /// Of a finished run: the diagnostics, and the HTML report.
+    pub findings: Option<(Vec<Section>, String)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -1,5 +1,5 @@
 // The service worker. The build puts RELEASE and FILES above this. Each release has a cache of its own, which is used
-// only once it is complete. The GPU's code and retired models are kept only if the page asks for them.
+// only once it is complete. The GPU's code, retired models and the real maps are kept only if the page asks for them.
 
 const SITE = registration.scope;
 const CACHE = `${SITE} ${RELEASE}`;

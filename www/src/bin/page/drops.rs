@@ -1,7 +1,7 @@
 //! The files that a user drops or chooses, each with its path among them.
 
 use js_sys::{Array, Promise, Reflect};
-use leptos::prelude::event_target;
+use leptos::prelude::*;
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{
@@ -12,6 +12,31 @@ use web_sys::{
 const MAX_FILES: usize = 200_000;
 
 pub type Files = Vec<(String, File)>;
+
+/// A labelled set's: that of its folder or its zip.
+pub fn name_of(files: &Files) -> String {
+    let named = files.len() == 1 || files[0].0.contains('/');
+    files[0].0.split('/').next().filter(|_| named).unwrap_or("my-maps").into()
+}
+
+/// As a worker is sent them.
+pub fn names_and_blobs(files: &Files) -> (Vec<String>, Array) {
+    (files.iter().map(|file| file.0.clone()).collect(), files.iter().map(|file| &file.1).collect())
+}
+
+/// The ways to choose a labelled set. `ids` are those of the inputs for files and for a folder.
+#[component]
+pub fn SetInputs(ids: [&'static str; 2], take: impl Fn(Files) + Copy + 'static) -> impl IntoView {
+    let take = move |event| take(chosen(&event));
+    view! {
+        <label class="drop">
+            <input id=ids[0] type="file" multiple on:change=take />
+            <strong>"Drop a labelled set, or browse"</strong>
+            <span>"Maps with a labels.csv, a zip of them, or 21cmFAST's files, which carry their labels"</span>
+        </label>
+        <label class="button wide">"Choose a folder" {view! { <input id=ids[1] type="file" on:change=take /> }.attr("webkitdirectory", "")}</label>
+    }
+}
 
 fn listed(files: Option<FileList>) -> Files {
     let with_path = |file: File| {

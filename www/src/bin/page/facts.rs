@@ -77,9 +77,10 @@ pub fn FactsPanel(session: Session) -> impl IntoView {
         let choices = choices.iter().map(|&choice| choice.into()).collect();
         view! { <label>{label}{control(session, name, example, choices, false)}</label> }
     });
+    let bare = move || session.map.read().as_ref().is_some_and(|map| map.layout.is_bare());
     let slice = move || answer(session, "slice").parse().unwrap_or(0);
     view! {
-        <section class="card facts" hidden=move || session.source.read().is_none()
+        <section class="card facts" hidden=move || session.source.read().is_none() || bare()
             on:change=move |_| session.start(false)>
             <label class="slider" hidden=move || session.choices.get() < 2>
                 <span>{move || format!("Slice {}", slice())}</span>

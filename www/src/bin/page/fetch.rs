@@ -33,6 +33,10 @@ pub async fn own(address: &str) -> Result<Vec<u8>, String> {
     response.binary().await.map_err(|error| failed(error.to_string()))
 }
 
+pub async fn own_blob(path: &str) -> Result<Blob, String> {
+    Ok(gloo::file::Blob::new(own(&data(path)).await?.as_slice()).into())
+}
+
 pub enum Failure {
     TooLarge,
     Other(String),

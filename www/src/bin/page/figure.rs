@@ -4,7 +4,7 @@ use leptos::html::Canvas;
 use leptos::prelude::*;
 use plotters::prelude::IntoDrawingArea;
 use plotters_canvas::CanvasBackend;
-use reionflow::plot::{Corner, HistoryPlot, LossPlot, Overlay};
+use reionflow::plot::{Charts, Corner, HistoryPlot, LossPlot, Overlay};
 use reionflow_www::messages::Update;
 use web_sys::HtmlCanvasElement;
 
@@ -15,6 +15,7 @@ pub enum Plot {
     History(Box<HistoryPlot>),
     Overlay(Overlay),
     Loss(LossPlot),
+    Charts(Charts),
 }
 
 impl Plot {
@@ -32,6 +33,7 @@ impl Plot {
             Self::Corner(_) | Self::Overlay(_) => 1.0,
             Self::History(_) => HistoryPlot::ASPECT,
             Self::Loss(_) => LossPlot::ASPECT,
+            Self::Charts(charts) => charts.aspect(),
         };
         canvas.set_width((width * scale).round() as u32);
         canvas.set_height((width * scale * aspect).round() as u32);
@@ -40,6 +42,7 @@ impl Plot {
             Self::Corner(plot) => plot.draw(&area, width, 1.0),
             Self::History(plot) => plot.draw(&area, width, 1.0),
             Self::Overlay(plot) => plot.draw(&area, width, 1.0),
+            Self::Charts(plot) => plot.draw(&area, width, 1.0),
             Self::Loss(plot) => plot.draw(&area, width, 1.0),
         }
         .ok()
@@ -50,7 +53,7 @@ impl Plot {
 #[component]
 pub fn Figure(
     session: Session,
-    id: &'static str,
+    #[prop(optional)] id: Option<&'static str>,
     label: &'static str,
     plot: impl Fn() -> Option<Plot> + 'static,
 ) -> impl IntoView {
@@ -58,11 +61,7 @@ pub fn Figure(
     let listener = window_event_listener(leptos::ev::resize, move |_| resized.notify());
     on_cleanup(move || listener.remove());
     // A hidden canvas has no width, so it is drawn again once its view has come back.
-    Effect::watch(
-        move || session.recalibrating.get(),
-        move |_, _, _| request_animation_frame(move || resized.notify()),
-        false,
-    );
+    Effect::watch(move || session.task.get(), move |_, _, _| request_animation_frame(move || resized.notify()), false);
     Effect::new(move |_| {
         resized.track();
         let (canvas, plot) = (canvas.get()?, plot()?);

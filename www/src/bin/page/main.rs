@@ -6,6 +6,7 @@ mod cache;
 mod compare;
 mod downloads;
 mod drops;
+mod examination;
 mod facts;
 mod fetch;
 mod figure;
@@ -23,6 +24,7 @@ mod sources;
 mod storage;
 mod tables;
 mod tuition;
+mod validate;
 mod worker;
 
 fn main() {

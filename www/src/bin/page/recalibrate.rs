@@ -6,9 +6,10 @@ use leptos::prelude::*;
 use reionflow::flow::FlowKind;
 use reionflow_www::messages::Outcome;
 
-use crate::drops::chosen;
+use crate::drops::SetInputs;
 use crate::figure::{Figure, Plot};
 use crate::model_card::{UNSTORED, model_buttons};
+use crate::session::Task;
 use crate::settings::ModelMenu;
 use crate::share::{Offer, Offered};
 use crate::tables::{labelled, plain};
@@ -16,7 +17,6 @@ use crate::tuition::{Finished, LabelledSet, Stage, Tuition};
 
 fn choices(tuition: Tuition) -> impl IntoView {
     let Tuition { session, flow, frozen, name, .. } = tuition;
-    let take = move |event| tuition.open(LabelledSet::Files(chosen(&event)));
     let flows = FlowKind::ALL.into_iter().zip(["IAF", "MAF", "RealNVP"]).map(|(kind, label)| {
         view! { <option value=kind.name() prop:selected=move || flow.get() == kind>{label}</option> }
     });
@@ -30,12 +30,7 @@ fn choices(tuition: Tuition) -> impl IntoView {
                 <label>"Frozen parameters" <input id="frozen" placeholder="e.g. sigma8=0.81" bind:value=frozen /></label>
                 <label>"Name of the result" <input id="model-name" maxlength=60 placeholder="automatic" bind:value=name /></label>
             </div>
-            <label class="drop">
-                <input id="set-input" type="file" multiple on:change=take />
-                <strong>"Drop a labelled set, or browse"</strong>
-                <span>"Maps with a labels.csv, a zip of them, or 21cmFAST's files, which carry their labels"</span>
-            </label>
-            <label class="button wide">"Choose a folder" {view! { <input id="set-folder" type="file" on:change=take /> }.attr("webkitdirectory", "")}</label>
+            <SetInputs ids=["set-input", "set-folder"] take=move |files| tuition.open(LabelledSet::Files(files)) />
             <h3>"Or try it without data"</h3>
             <button id="example-set" class="example" on:click=move |_| tuition.open(LabelledSet::Example)>
                 <strong>"A simulator that disagrees with ours"</strong>
@@ -63,7 +58,7 @@ fn finished(tuition: Tuition, finished: &Rc<Finished>) -> AnyView {
         let link = model.link.clone();
         let take_up = move |_| {
             session.use_model(&link);
-            session.recalibrating.set(false);
+            session.task.set(Task::Infer);
         };
         let place = if stored { "It is saved on this device." } else { UNSTORED };
         view! {

@@ -41,13 +41,21 @@ pub enum State {
     Error(String),
 }
 
+/// The view that is shown.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Task {
+    Infer,
+    Recalibrate,
+    Validate,
+}
+
 #[derive(Clone, Copy)]
 pub struct Session {
     pub state: RwSignal<State>,
     /// It fires whenever the fragment changes.
     pub address: Trigger,
     /// Which of the two views is shown.
-    pub recalibrating: RwSignal<bool>,
+    pub task: RwSignal<Task>,
     /// The address's model, once it has loaded.
     pub model: RwSignal<Option<Result<Rc<Loaded>, String>>, LocalStorage>,
     pub source: RwSignal<Option<Source>, LocalStorage>,
@@ -92,7 +100,7 @@ impl Session {
         Self {
             state: RwSignal::new(State::Idle),
             address: Trigger::new(),
-            recalibrating: RwSignal::new(false),
+            task: RwSignal::new(Task::Infer),
             model: RwSignal::new_local(None),
             source: RwSignal::new_local(None),
             answers: RwSignal::default(),
@@ -134,7 +142,7 @@ impl Session {
     }
 
     pub fn fail(self, reason: String) {
-        self.recalibrating.set(false);
+        self.task.set(Task::Infer);
         self.stop(State::Error(reason));
     }
 
@@ -157,7 +165,7 @@ impl Session {
     /// The user's choice of map, which replaces any that the address names.
     pub fn open(self, source: Source) {
         address::forget(&[map_keys(), vec!["result", "name"]].concat());
-        self.recalibrating.set(false);
+        self.task.set(Task::Infer);
         self.set_source(Some(source));
         self.start(false);
     }
@@ -229,7 +237,7 @@ impl Session {
 
     fn show_link(self, result: &str, origin: &'static str) {
         let result = result.to_owned();
-        self.recalibrating.set(false);
+        self.task.set(Task::Infer);
         self.set_source(None);
         self.begin("Opening the result", async move {
             self.update.set(Some(Arc::new(self.unpack(result, true).await?)));
@@ -255,7 +263,7 @@ impl Session {
             }
             (_, Ok(Some(source)), _) => {
                 if self.source.get_untracked().as_ref() != Some(&source) {
-                    self.recalibrating.set(false);
+                    self.task.set(Task::Infer);
                     self.set_source(Some(source));
                 }
                 self.answers

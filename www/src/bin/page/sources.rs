@@ -122,7 +122,7 @@ impl Source {
 }
 
 pub async fn own_example(file: &str) -> Result<Blob, String> {
-    Ok(gloo::file::Blob::new(fetch::own(&fetch::data(&format!("examples/{file}"))).await?.as_slice()).into())
+    fetch::own_blob(&format!("examples/{file}")).await
 }
 
 #[component]

@@ -18,10 +18,10 @@ use reionflow::train::recalibration::{Choices, Measured, Round, parse_frozen};
 use reionflow_www::messages::{Outcome, Prospect, Request, Tutoring};
 use wasm_bindgen::JsValue;
 
-use crate::drops::Files;
+use crate::drops::{Files, name_of, names_and_blobs};
 use crate::models::Loaded;
 use crate::pool::{Adapter, cpu_in_words};
-use crate::session::Session;
+use crate::session::{Session, Task};
 use crate::settings::Settings;
 use crate::sources::own_example;
 use crate::worker::Worker;
@@ -65,13 +65,9 @@ pub struct Tuition {
 }
 
 impl LabelledSet {
-    /// Its folder's or its zip's.
     pub fn name(&self) -> String {
         match self {
-            Self::Files(files) if files.len() == 1 || files[0].0.contains('/') => {
-                files[0].0.split('/').next().unwrap_or_default().into()
-            }
-            Self::Files(_) => "my-maps".into(),
+            Self::Files(files) => name_of(files),
             Self::Example => EXAMPLE.into(),
         }
     }
@@ -106,7 +102,7 @@ impl Tuition {
 
     pub fn open(self, set: LabelledSet) {
         if !matches!(&set, LabelledSet::Files(files) if files.is_empty()) {
-            self.session.recalibrating.set(true);
+            self.session.task.set(Task::Recalibrate);
             self.set.set(Some(set));
             self.start();
         }
@@ -152,10 +148,11 @@ impl Tuition {
     }
 
     async fn train(self, worker: &Worker, maps: Vec<Measured>, finish: Tutoring) -> Result<Outcome, String> {
-        let mut plot = LossPlot { original: ask(worker, Tutoring::Start(maps)).await?, rounds: Vec::new() };
+        let original = Some(ask(worker, Tutoring::Start(maps)).await?);
+        let mut plot = LossPlot { unit: "round", length: 12, original, points: Vec::new() };
         while let Some(Round { fitted, held_out }) = ask(worker, Tutoring::Round).await? {
-            plot.rounds.push([fitted, held_out]);
-            if self.loss.read_untracked().as_ref().is_none_or(|shown| shown.rounds.len() < plot.rounds.len()) {
+            plot.points.push((plot.points.len() + 1, [fitted, held_out]));
+            if self.loss.read_untracked().as_ref().is_none_or(|shown| shown.points.len() < plot.points.len()) {
                 self.loss.set(Some(plot.clone()));
             }
         }
@@ -166,19 +163,13 @@ impl Tuition {
     async fn recalibrate(self, set: LabelledSet) -> Result<Stage, String> {
         let (settings, pool, models, started) =
             (Settings::from_address()?, self.session.pool(), self.session.models(), Date::now());
-        let (link, frozen, names, blobs): (_, _, Vec<String>, Array) = match &set {
+        let (link, frozen, (names, blobs)) = match &set {
             LabelledSet::Files(files) => {
-                let frozen = parse_frozen(&self.frozen.get_untracked())?;
-                (
-                    settings.model,
-                    frozen,
-                    files.iter().map(|file| file.0.clone()).collect(),
-                    files.iter().map(|file| &file.1).collect(),
-                )
+                (settings.model, parse_frozen(&self.frozen.get_untracked())?, names_and_blobs(files))
             }
             LabelledSet::Example => {
                 let general = ModelLink::read(&Fragment::default()).expect("there is a default");
-                (general, Vec::new(), vec![EXAMPLE.into()], Array::of1(&*own_example(EXAMPLE).await?))
+                (general, Vec::new(), (vec![EXAMPLE.into()], Array::of1(&*own_example(EXAMPLE).await?)))
             }
         };
         let (base, choices) = (
