@@ -22,8 +22,16 @@ pub struct Parameter {
     pub prior: [f64; 2],
 }
 
+/// A name in LaTeX.
 fn upright(name: &str) -> String {
-    format!(r"\mathrm{{{}}}", name.replace(|letter: char| !letter.is_ascii_alphanumeric(), r"\_"))
+    const GREEK: &str = "αalpha βbeta γgamma δdelta εepsilon ζzeta ηeta θtheta ιiota κkappa λlambda μmu νnu ξxi πpi ρrho σsigma \
+        τtau φphi χchi ψpsi ωomega ΓGamma ΔDelta ΘTheta ΛLambda ΞXi ΠPi ΣSigma ΦPhi ΨPsi ΩOmega";
+    let spelt = |letter: char| match GREEK.split(' ').find_map(|entry| entry.strip_prefix(letter)) {
+        Some(command) => format!(r"{{\{command}}}"),
+        None if letter.is_ascii_alphanumeric() => letter.into(),
+        None => r"\_".into(),
+    };
+    format!(r"\mathrm{{{}}}", name.chars().map(spelt).collect::<String>())
 }
 
 impl Parameter {

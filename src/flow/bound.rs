@@ -19,17 +19,26 @@ pub enum Bound {
     None,
 }
 
+/// A prior's width in the paper's units, which scale its priors to [−1, 1]. A parameter that the paper doesn't have is
+/// scaled by its own prior.
+fn span(own: &Parameter) -> f64 {
+    2.0 * own.width() / Parameter::of_the_paper().iter().find(|each| each.name == own.name).unwrap_or(own).width()
+}
+
+/// What the prior alone scores, in those units.
+pub fn prior_nll(parameters: &[Parameter]) -> f64 {
+    parameters.iter().map(|each| span(each).ln()).sum()
+}
+
 impl Bound {
     pub fn is_probit(&self) -> bool {
         *self == Self::Probit
     }
 
-    /// The point on the networks' side, and what its log-density needs added to be in the paper's units, which scale
-    /// its priors to [−1, 1]. A parameter that the paper doesn't have is scaled by its own prior.
+    /// The point on the networks' side, and what its log-density needs added to be in the paper's units.
     pub fn point(self, parameters: &[Parameter], values: &[f64]) -> (Vec<f32>, f64) {
-        let papers = Parameter::of_the_paper();
         let coordinate = |(own, &value): (&Parameter, &f64)| {
-            let span = 2.0 * own.width() / papers.iter().find(|each| each.name == own.name).unwrap_or(own).width();
+            let span = span(own);
             match self {
                 Self::Probit => {
                     let probit = normal_quantile(own.fraction_of(value).clamp(MARGIN, 1.0 - MARGIN));

@@ -5,4 +5,4 @@ mod bound;
 mod conditioner;
 
 pub use autoregressive::{Flow, FlowKind, FlowShape};
-pub use bound::Bound;
+pub use bound::{Bound, prior_nll};

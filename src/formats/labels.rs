@@ -58,6 +58,8 @@ pub enum LabelsError {
     Ragged { line: u64, found: usize, expected: usize },
     #[error("line {line}: {column} is \"{text}\", which is not a number with a decimal point")]
     Number { line: u64, column: String, text: String },
+    #[error("line {line}: {column} is past the limit of 10³⁰; give its logarithm")]
+    Large { line: u64, column: String },
     #[error("line {0} has Tvir in kelvin, and line {1} has its logarithm; use one or the other")]
     Temperatures(u64, u64),
     #[error("line {line}: {cause}")]
@@ -87,10 +89,28 @@ fn columns(header: &[String], name: &str) -> Vec<usize> {
     if exact.is_empty() { those(spells) } else { exact }
 }
 
-/// The titles of the columns that could be parameters: those of numbers that vary, and don't just count the rows.
+/// A table whose parameters are not known.
+fn with_files(text: &str) -> Table {
+    Table::find(text, |header| columns(header, "file").len().min(1) * header.len().min(2))
+}
+
+/// The titles that `read` passes over. For `bare` arrays those of the facts and settings are among them.
+pub fn unused(text: &str, parameters: &[Parameter], bare: bool) -> Vec<String> {
+    let facts = [REDSHIFTS, CELL_SIZE].into_iter().chain(Stated::NAMES).filter(|_| !bare);
+    let names = ["file", "box"].into_iter().chain(parameters.iter().map(|each| each.name.as_str())).chain(facts);
+    let header = with_files(text).header;
+    let used: Vec<usize> = names.flat_map(|name| columns(&header, name)).collect();
+    header
+        .into_iter()
+        .zip(0..)
+        .filter(|(title, i)| !title.is_empty() && !used.contains(i))
+        .map(|entry| entry.0)
+        .collect()
+}
+
+/// The titles of the columns that could be parameters: those of numbers that vary, and are no counts or names.
 pub fn quantities(text: &str) -> Result<Vec<String>, LabelsError> {
-    let has_file = |header: &[String]| columns(header, "file").len().min(1);
-    let table = Table::find(text, |header| has_file(header) * header.len().min(2));
+    let table = with_files(text);
     let is_quantity = |&place: &usize| {
         let title = &table.header[place];
         let cells = table.rows.iter().filter_map(|(_, fields)| fields.get(place)?.replace(',', ".").parse().ok());
@@ -98,7 +118,12 @@ pub fn quantities(text: &str) -> Result<Vec<String>, LabelsError> {
         let steps_by = |step: f64| numbers.windows(2).all(|pair| pair[1] - pair[0] == step);
         let other = ["file", "box", "slice", REDSHIFTS, CELL_SIZE, "version", "gradient", "refinement", "node_step"];
         let is_other = title.is_empty() || other.iter().any(|name| spells(title, name));
-        2 * numbers.len() > table.rows.len() && !is_other && !steps_by(0.0) && !steps_by(1.0)
+        let words = simplified(title);
+        let numbered =
+            words.starts_with("unnamed") || ["id", "idx", "index", "seed"].iter().any(|end| words.ends_with(end));
+        let is_count = numbers.iter().all(|number| number.fract() == 0.0)
+            && (numbered || steps_by(1.0) && numbers.first() <= Some(&1.0));
+        2 * numbers.len() > table.rows.len() && !is_other && !steps_by(0.0) && !is_count
     };
     match (0..table.header.len()).filter(is_quantity).map(|place| table.header[place].clone()).collect::<Vec<_>>() {
         _ if table.header.is_empty() => Err(LabelsError::Header("file and the parameters".into())),
@@ -182,8 +207,11 @@ pub fn read(text: &str, parameters: &[Parameter], fixed: &[(String, f64)]) -> Re
 }
 
 fn number(line: u64, column: &str, text: &str) -> Result<f64, LabelsError> {
-    let value = text.parse().ok().filter(|value: &f64| value.abs() < 1e30);
-    value.ok_or_else(|| LabelsError::Number { line, column: column.into(), text: text.chars().take(60).collect() })
+    match text.parse::<f64>() {
+        Ok(value) if value.abs() < 1e30 => Ok(value),
+        Ok(value) if value.is_finite() => Err(LabelsError::Large { line, column: column.into() }),
+        _ => Err(LabelsError::Number { line, column: column.into(), text: text.chars().take(60).collect() }),
+    }
 }
 
 /// What a row's other `cells` say of its map.

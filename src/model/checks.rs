@@ -126,9 +126,6 @@ impl Model {
         let (header, features) = (&self.header, sampler.features(0, 0..1));
         let mut checks =
             header.envelope.judge(&self.statistics(sampler, self.network.pool(features.clone()), observation));
-        if header.input.is_bare() {
-            checks = stack_limits::for_bare_arrays(checks);
-        }
         if header.refits.iter().any(|refit| refit.conversion.is_some()) {
             let row = matrix(self.network.rows(features, &sampler.context()), header.row_width(), &Device::flex());
             let [found, most] = self.stray(&row);

@@ -22,11 +22,11 @@ impl Header {
         let fault = |cause| ReadError { file: name.clone(), cause };
         let unusable = |cause: &str| fault(Cause::Unusable(format!("this model takes one .npy array, {cause}")));
         let Ok([(_, file)]) = <[_; 1]>::try_from(files) else { return Err(unusable("not several files")) };
-        if *given != (Given { stated: given.stated, cell_mpc: given.cell_mpc, ..Given::default() }) {
-            return Err(unusable("as it is: leave out its redshifts, unit, slice and axis"));
+        if *given != Given::default() {
+            return Err(unusable("as it is: leave out its redshifts, unit, axis and other facts"));
         }
         let map = Observation::from_npy(file, &self.input).map_err(|error| fault(error.into()))?;
-        Ok(Reading { name, ..Observation { stated: given.stated, ..map }.into() })
+        Ok(Reading { name, ..map.into() })
     }
 
     /// The files as they are. `parameters` are those of the truth.

@@ -11,18 +11,13 @@ use crate::observation::{Check, Observation};
 const FAINT_SHARE: f64 = 0.01;
 /// That limit for the paper's prior and settings.
 pub(super) const PAPER_MIN_CONTRAST: f64 = 0.215;
-const OTHER_PHYSICS: &str = "Was it made with other physics, another cell size, or no velocity-gradient factor (as in a 21cmFAST v4 coeval box)?";
-
-/// Only the last of the `checks` means anything for maps that are not of the 21-cm line.
-pub(super) fn for_bare_arrays(mut checks: Vec<Check>) -> Vec<Check> {
-    let cure = "Is it in another unit, or of another kind, than the maps that the model learnt from?";
-    Vec::from_iter(checks.pop().map(|check| Check { detail: check.detail.replace(OTHER_PHYSICS, cure), ..check }))
-}
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Measures {
-    /// The mean of the highest redshift's slice.
+    /// The mean of the highest redshift's slice, or a bare array's root mean square.
     mean_mk: f64,
+    /// For a bare array, only that and the distance are checked.
+    bare: bool,
     /// The correlation of the two highest redshifts' slices.
     correlation: f64,
     /// How much patchier the lowest redshift's slice is than the highest's, from −1 to 1.
@@ -96,6 +91,19 @@ impl StackLimits {
     pub(super) fn judge(&self, map: &Measures) -> Vec<Check> {
         let check = Check::new;
         let [low, high] = self.mean_mk;
+        let familiar = |cure| {
+            let found = format!(
+                "The map's features lie {:.1}σ from the training maps'; the limit is {:.1}σ",
+                map.distance, self.max_distance
+            );
+            Check::new("familiar structure", map.distance <= self.max_distance, found, cure)
+        };
+        if map.bare {
+            let found =
+                format!("The array's root mean square is {:.2e}; the model knows {low:.2e} to {high:.2e}", map.mean_mk);
+            let cure = "Is it in another unit, or of another kind, than the maps that the model learnt from?";
+            return vec![Check::new("amplitude", (low..=high).contains(&map.mean_mk), found, cure), familiar(cure)];
+        }
         vec![
             check(
                 "amplitude",
@@ -131,14 +139,8 @@ impl StackLimits {
                 ),
                 "Does the map lack the velocity-gradient factor, as a 21cmFAST v4 coeval box does? The model general takes it.",
             ),
-            check(
-                "familiar structure",
-                map.distance <= self.max_distance,
-                format!(
-                    "The map's features lie {:.1}σ from the training maps'; the limit is {:.1}σ",
-                    map.distance, self.max_distance
-                ),
-                OTHER_PHYSICS,
+            familiar(
+                "Was it made with other physics, another cell size, or no velocity-gradient factor (as in a 21cmFAST v4 coeval box)?",
             ),
         ]
     }
@@ -156,8 +158,11 @@ impl Measures {
         cells.sort_unstable_by(f32::total_cmp);
         let [low, median, high] = [1, 2, 3].map(|quarter| f64::from(cells[quarter * cells.len() / 4].max(1e-3)).ln());
         let contrast = (high - median).max(median - low) / normal_quantile(0.75);
+        let (bare, values) = (observation.layout.is_bare(), &observation.brightness_mk);
+        let size = || (values.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>() / values.len() as f64).sqrt();
         Self {
-            mean_mk: observation.mean(last),
+            mean_mk: if bare { size() } else { observation.mean(last) },
+            bare,
             contrast,
             correlation,
             evolution: smoothness(last) - smoothness(0),

@@ -52,7 +52,7 @@ impl Charts {
             }
             dots.iter().try_for_each(|&dot| pen.dot(panel.at(dot), INNER.mix(0.35)))?;
             pen.dashes([panel.at([0.0, 0.0]), panel.at([1.0, 0.0])])?;
-            ticks(panel.x, 0.1, 4)
+            ticks(panel.x, 0.1, if size[0] < 10.0 * font { 2 } else { 4 })
                 .iter()
                 .try_for_each(|(x, label)| pen.tick_across(panel.at([*x, -reach]), Some(label)))?;
             for (y, label) in ticks(panel.y, 0.05, 5) {

@@ -1,5 +1,6 @@
 use rayon::prelude::*;
 
+use super::ranges::distinct;
 use crate::formats::labels::{Label, count_boxes};
 use crate::model::Header;
 use crate::numerics::random::{Key, Purpose};
@@ -99,6 +100,18 @@ impl Dataset {
                 })
             },
         )
+    }
+
+    /// The parameters whose labels are clearly not spread evenly over the prior, by Kolmogorov's distance.
+    pub fn uneven_parameters(&self) -> Vec<&Parameter> {
+        let uneven = |&(i, parameter): &(usize, &Parameter)| {
+            let values = distinct(self.labels.iter().map(|label| label.values[i]));
+            let (count, share) = (values.len() as f64, |value| parameter.fraction_of(value));
+            let gaps =
+                values.iter().zip(0..).map(|(&value, rank)| (share(value) - (f64::from(rank) + 0.5) / count).abs());
+            gaps.fold(0.0, f64::max) > (2.0 / count.sqrt()).max(0.05)
+        };
+        self.parameters.iter().enumerate().filter(uneven).map(|entry| entry.1).collect()
     }
 
     pub fn check_labels_fill_prior(&self) -> Result<(), LabelRangeError> {

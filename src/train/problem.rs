@@ -5,6 +5,7 @@ use super::{LabelRangeError, SuiteError};
 use crate::formats::Source;
 use crate::formats::labels::{self, Label, LabelsError};
 use crate::formats::npy::Npy;
+use crate::model::Domain;
 use crate::observation::{Cause, Layout, ObservationError, ReadError};
 use crate::parameters::Parameter;
 
@@ -27,7 +28,7 @@ pub(super) fn fill_priors(parameters: &mut [Parameter], labels: &[Label], all: b
     Ok(())
 }
 
-/// From the first map and its label. Without redshifts it is bare, unless it is the paper's problem.
+/// From the first map and its label. It is bare, unless the set is of the paper's own problem.
 pub(super) fn layout(label: &Label, file: Source, parameters: &[Parameter]) -> Result<Layout, SuiteError> {
     let fault = |cause| ReadError { file: label.file.clone(), cause };
     let shape = Npy::open(file).map_err(|error| fault(ObservationError::from(error).into()))?.shape;
@@ -40,13 +41,10 @@ pub(super) fn layout(label: &Label, file: Source, parameters: &[Parameter]) -> R
         }
     };
     let (paper, given) = (Layout::of_the_paper(), &label.given);
-    let cell_mpc = given.cell_mpc.unwrap_or(paper.cell_mpc);
-    let names = |parameters: &[Parameter]| parameters.iter().map(|each| each.name.clone()).collect::<Vec<_>>();
-    Ok(if !given.redshifts.is_empty() {
-        Layout { cells, cell_mpc, redshifts: given.redshifts.clone() }
-    } else if [cells, cells, channels] == paper.shape() && names(parameters) == names(&Parameter::of_the_paper()) {
-        Layout { cell_mpc, ..paper }
-    } else {
-        Layout::bare(cells, channels)
-    })
+    let redshifts = if given.redshifts.is_empty() { paper.redshifts.clone() } else { given.redshifts.clone() };
+    let own = Layout { cells, cell_mpc: given.cell_mpc.unwrap_or(paper.cell_mpc), redshifts };
+    let is_papers = channels == own.redshifts.len()
+        && Domain::default().check_grid(&own, &paper).passed
+        && parameters.iter().map(|each| &each.name).eq(Parameter::of_the_paper().iter().map(|each| &each.name));
+    Ok(if is_papers { own } else { Layout::bare(cells, channels) })
 }

@@ -142,8 +142,7 @@ fn read_record(shelf: &Shelf, table: &str) -> Result<Option<Record>, SuiteError>
 
 /// A map whose label gives its redshifts has its own size too.
 fn read_bare(mut file: Source, given: &Given, usual: &Layout) -> Result<Observation, ObservationError> {
-    let mut layout =
-        Layout { cell_mpc: given.cell_mpc.filter(|_| !usual.is_bare()).unwrap_or(usual.cell_mpc), ..usual.clone() };
+    let mut layout = Layout { cell_mpc: given.cell_mpc.unwrap_or(usual.cell_mpc), ..usual.clone() };
     if !given.redshifts.is_empty() {
         let shape = Npy::open(&mut file)?.shape;
         let twice = |side: &&usize| **side > 1 && shape.iter().filter(|other| other == side).count() > 1;
@@ -156,8 +155,8 @@ fn read_bare(mut file: Source, given: &Given, usual: &Layout) -> Result<Observat
 
 impl Suite {
     /// Opens it for a new model of these `parameters`. With none, they are those that its maps were simulated with,
-    /// or else the table's.
-    pub fn to_train(shelf: Shelf, mut parameters: Vec<Parameter>) -> Result<Self, SuiteError> {
+    /// or else the table's. With `any_layout`, each map has the one that its label gives.
+    pub fn to_train(shelf: Shelf, mut parameters: Vec<Parameter>, any_layout: bool) -> Result<Self, SuiteError> {
         let table = find_table(&shelf)?.ok_or(SuiteError::NoTable)?.clone();
         let (record, listed) = (read_record(&shelf, &table)?, !parameters.is_empty());
         if !listed {
@@ -172,12 +171,17 @@ impl Suite {
         problem::fill_priors(&mut parameters, &labels, !listed && record.is_none())?;
         let layout = match &record {
             Some(record) => record.settings().map_or_else(Layout::of_the_paper, Settings::layout),
+            None if any_layout => Layout::of_the_paper(),
             None => problem::layout(&labels[0], open(&shelf, &labels[0].file)?, &parameters)?,
         };
-        Ok(Self { labels, shelf, record, model: None, parameters, layout }.with_recorded_settings())
+        Ok(Self { labels, shelf, record, model: None, parameters, layout }.completed())
     }
 
-    fn with_recorded_settings(mut self) -> Self {
+    /// Adds the recorded settings to the labels. Nothing that they say applies to a bare array.
+    fn completed(mut self) -> Self {
+        if self.layout.is_bare() {
+            self.labels.iter_mut().for_each(|label| label.given = Given::default());
+        }
         if let Some(settings) = self.record.as_ref().and_then(Record::settings) {
             self.labels.iter_mut().for_each(|label| label.given.stated = label.given.stated.or(&settings.stated()));
         }
@@ -217,7 +221,7 @@ impl Suite {
         let mut history = std::iter::successors(Some(&model.card.data), |data| data.get("base"));
         let seen =
             suite.record.as_ref().is_some_and(|record| history.any(|data| data["simulation"]["seed"] == record.seed));
-        if seen { Err(SuiteError::Seen) } else { Ok(suite.with_recorded_settings()) }
+        if seen { Err(SuiteError::Seen) } else { Ok(suite.completed()) }
     }
 
     /// Labels from the headers. Runs with one random seed share their initial conditions, and so are one box.
@@ -282,6 +286,12 @@ impl Suite {
             reading.checks = reading.observation.checks();
         }
         Ok(reading)
+    }
+
+    /// The titles of the table's columns that mean nothing to it.
+    pub fn unused_columns(&self) -> Result<Vec<String>, SuiteError> {
+        let table = find_table(&self.shelf)?.map(|name| text(&self.shelf, name)).transpose()?;
+        Ok(labels::unused(&table.unwrap_or_default(), &self.parameters, self.layout.is_bare()))
     }
 
     /// What a model's card says of it.

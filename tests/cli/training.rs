@@ -31,7 +31,7 @@ name = "Width (px)"
 
 fn write_set(folder: &Folder, name: &str, maps: usize, seed: u64) {
     fs::create_dir(folder.0.path().join(name)).unwrap();
-    let mut table = ",file,height,x0,Width (px),note\n".to_owned();
+    let mut table = ",file,height,x0,Width (px),note,ic_seed,redshifts\n".to_owned();
     for map in 0..maps {
         let key = Key::new(seed, Purpose::Boxes).child(map as u64);
         let [height, x0, width] = [1e4 + 2e4 * key.uniform(0), 5.0 + 8.0 * key.uniform(1), 1.5 + 1.5 * key.uniform(2)];
@@ -41,7 +41,7 @@ fn write_set(folder: &Folder, name: &str, maps: usize, seed: u64) {
         };
         let cells: Vec<f32> = key.child(0).normals(SIDE * SIDE).into_iter().enumerate().map(cell).collect();
         folder.write(&format!("{name}/{map}.npy"), &npy::write(&[SIDE, SIDE], &cells));
-        table += &format!("{map},{map}.npy,{height},{x0},{width},fine\n");
+        table += &format!("{map},{map}.npy,{height},{x0},{width},fine,{},0.5\n", key.bits(3));
     }
     folder.write(&format!("{name}/labels.csv"), table.as_bytes());
 }
@@ -57,6 +57,7 @@ fn a_recipe_gives_a_calibrated_model_of_other_parameters() {
     let made: serde_json::Value = serde_json::from_str(&out).unwrap();
     assert_eq!(made["prior"], serde_json::json!({"height": [1e4, 3e4], "x0": [5.0, 13.0], "Width (px)": [1.5, 3.0]}));
     assert!(progress.contains("step 1200 of 1200") && progress.contains(" left"), "{progress}");
+    assert!(progress.contains("parameters: note, ic_seed, redshifts") && !progress.contains("evenly"), "{progress}");
     assert!(String::from_utf8(folder.read("spot.loss.svg")).unwrap().contains("held out"));
 
     let scores = folder.json("evaluate test --model spot.safetensors --draws 8");
@@ -70,6 +71,8 @@ fn a_recipe_gives_a_calibrated_model_of_other_parameters() {
 
     folder.write("loud.npy", &npy::write(&[SIDE, SIDE], &[1e6f32; SIDE * SIDE]));
     folder.fails(3, "infer loud.npy --model spot.safetensors", "another unit");
+    folder.write("blank.npy", &npy::write(&[SIDE, SIDE], &[0f32; SIDE * SIDE]));
+    folder.fails(3, "infer blank.npy --model spot.safetensors", "root mean square is 0");
     folder.fails(1, "infer map.npy --model spot.safetensors", "takes [18, 18, 1]");
     folder.fails(1, "infer test/0.npy --unit K --model spot.safetensors", "as it is");
 }
@@ -121,6 +124,8 @@ fn a_wrong_recipe_or_set_is_refused_before_training() {
         ("channels = [8, 8, 8, 8, 8]", "at least 32, not 18"),
         ("[[parameters]]\nname = 'mass'", "no column for mass"),
         ("[[parameters]]\nname = 'x0'\nprior = [9, 1]", "must be [low, high]"),
+        ("[[parameters]]\nname = 'x0'\nprior = [5, 13, 20]", "must be [low, high]"),
+        ("[[parameters]]\nname = 'x0'\nlatex = \"\\beta\"", "single quotes"),
         ("[[parameters]]\nname = 'x0'\nprior = [6, 13]", "outside the prior"),
         ("[[parameters]]\nname = 'x0'\n[[parameters]]\nname = 'x0'", "the same name"),
     ];
@@ -133,7 +138,7 @@ fn a_wrong_recipe_or_set_is_refused_before_training() {
     folder.write("train/39.npy", &npy::write(&[9, 9], &[0f32; 81]));
     folder.fails(1, train, "39.npy: the array's shape is [9, 9]");
     let table = String::from_utf8(folder.read("train/labels.csv")).unwrap();
-    folder.write("train/labels.csv", (table + "40,0.npy,2e4,-999,2,fine\n").as_bytes());
+    folder.write("train/labels.csv", (table + "40,0.npy,2e4,-999,2,fine,1,0.5\n").as_bytes());
     folder.fails(1, train, "x0 is -999, which is far from every other label");
     assert!(!folder.0.path().join("spot.safetensors").exists());
 }

@@ -48,7 +48,7 @@ pub fn open(path: &Path, model: &Header, fixed: &[(String, f64)]) -> Result<Suit
     shelf(path, 0).and_then(|shelf| Ok(Suite::open(shelf, model, fixed)?)).with_context(|| path.display().to_string())
 }
 
-pub fn open_to_train(path: &Path, parameters: Vec<Parameter>, cache_bytes: u64) -> Result<Suite> {
-    let suite = shelf(path, cache_bytes).and_then(|shelf| Ok(Suite::to_train(shelf, parameters)?));
+pub fn open_to_train(path: &Path, parameters: Vec<Parameter>, any_layout: bool, cache_bytes: u64) -> Result<Suite> {
+    let suite = shelf(path, cache_bytes).and_then(|shelf| Ok(Suite::to_train(shelf, parameters, any_layout)?));
     suite.with_context(|| path.display().to_string())
 }

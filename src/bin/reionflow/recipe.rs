@@ -76,10 +76,10 @@ pub struct Choices {
 }
 
 #[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table with a name, as under [[parameters]]")]
 struct Column {
     name: String,
-    prior: Option<[f64; 2]>,
+    prior: Option<Vec<f64>>,
     label: Option<String>,
     latex: Option<String>,
 }
@@ -119,14 +119,23 @@ impl Choices {
         self.channels.iter().flatten().try_for_each(|&width| within("a block's channels", Some(width), 1..=256))?;
         let shapes_trunk = self.channels.is_some() || self.dropout.is_some();
         ensure!(!(self.is_general() && shapes_trunk), "channels and dropout are for the paper's network alone");
-        let shapes = shapes_trunk || self.is_general() || self.unbounded.or(self.regulariser.map(|_| true)).is_some();
+        let shapes = shapes_trunk
+            || self.is_general()
+            || self.unbounded.is_some()
+            || self.regulariser.is_some()
+            || !self.parameters.is_empty();
         ensure!(
             self.from.is_none() || !shapes,
-            "with from, the model sets the architecture, channels, dropout, regulariser and bound; leave them out"
+            "with from, the model sets the parameters, architecture, channels, dropout, regulariser and bound; leave them out"
         );
-        for Column { name, prior, .. } in &self.parameters {
-            let ascends = |[low, high]: [f64; 2]| low < high && (high - low).is_finite();
-            ensure!(prior.is_none_or(ascends), "the prior of {name} must be [low, high]");
+        for (Column { name, prior, .. }, parameter) in self.parameters.iter().zip(self.parameters()) {
+            let ascends =
+                |prior: &Vec<f64>| prior.len() == 2 && parameter.width() > 0.0 && parameter.width().is_finite();
+            ensure!(prior.as_ref().is_none_or(ascends), "the prior of {name} must be [low, high]");
+            ensure!(
+                parameter.has_plain_names(),
+                "the names of {name:?} must each be one short line; put LaTeX in 'single quotes'"
+            );
         }
         Ok(())
     }
@@ -136,7 +145,12 @@ impl Choices {
         let parameter = |Column { name, prior, label, latex }: Column| {
             let plain = Parameter::named(&name);
             let (label, latex) = (label.unwrap_or(plain.label), latex.unwrap_or(plain.latex));
-            Parameter { name, label, latex: latex.trim_matches('$').into(), prior: prior.unwrap_or(plain.prior) }
+            Parameter {
+                name,
+                label,
+                latex: latex.trim_matches('$').into(),
+                prior: prior.and_then(|edges| edges.try_into().ok()).unwrap_or(plain.prior),
+            }
         };
         self.parameters.iter().cloned().map(parameter).collect()
     }

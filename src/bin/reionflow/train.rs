@@ -5,9 +5,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use burn::tensor::Device;
 use indicatif::HumanDuration;
+use reionflow::flow::prior_nll;
 use reionflow::model::Card;
+use reionflow::parameters::Parameter;
 use reionflow::plot::LossPlot;
-use reionflow::train::{Look, Trainer};
+use reionflow::train::{Dataset, Look, Recipe, Trainer};
 
 use crate::files::{check_writable, write_whole};
 use crate::options::{Common, DeviceChoice};
@@ -31,6 +33,21 @@ pub struct Options {
     /// Keep this much of the dataset in memory; the rest is read at every use
     #[arg(long, value_name = "GB", default_value_t = 2)]
     cache: u16,
+}
+
+/// Says how the set was understood, while there is time to stop.
+fn announce(dataset: &Dataset, recipe: &Recipe, unused: &[String]) {
+    let (count, shape) = (dataset.labels.len(), dataset.layout.shape());
+    let kind =
+        if dataset.layout.is_bare() { format!("bare arrays of shape {shape:?}") } else { "21-cm stacks in mK".into() };
+    let priors: Vec<String> = dataset.parameters.iter().map(Parameter::prior_in_words).collect();
+    eprintln!("{count} {kind}{}; {}", if recipe.flips { ", flipped at random" } else { "" }, priors.join(", "));
+    if !unused.is_empty() {
+        eprintln!("these columns are not used, unless a recipe lists them as parameters: {}", unused.join(", "));
+    }
+    for Parameter { name, .. } in dataset.uneven_parameters() {
+        eprintln!("{name} is not spread evenly, and the model takes its spread as the prior; would its logarithm be?");
+    }
 }
 
 fn describe(look: &Look) -> String {
@@ -71,20 +88,15 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
     let parameters = base.as_ref().map_or_else(|| choices.parameters(), |base| base.header.parameters.clone());
     // The general network reads each map once.
     let cache_bytes = if choices.is_general() { 0 } else { u64::from(options.cache) * 1_000_000_000 };
-    let suite = dataset::open_to_train(&options.dataset, parameters, cache_bytes)?;
-    let (data, dataset) = (suite.description(), suite.into_dataset());
+    let suite = dataset::open_to_train(&options.dataset, parameters, choices.is_general(), cache_bytes)?;
+    let (data, unused, dataset) = (suite.description(), suite.unused_columns()?, suite.into_dataset());
     let (checkpoint, figure) = (options.out.with_added_extension("checkpoint"), options.out.with_extension("loss.svg"));
     check_writable(&options.out)?;
     base.iter().try_for_each(|base| models::check_keeps_base(base, &options.out))?;
     let seed = common.given_seed.or(choices.seed).unwrap_or(0);
     let recipe = choices.settle(&dataset.layout, dataset.labels.len(), seed);
-    let (steps, priors) = (recipe.steps, dataset.parameters.iter().map(|each| each.prior_in_words()));
-    eprintln!(
-        "{} maps of shape {:?}; {}",
-        dataset.labels.len(),
-        dataset.layout.shape(),
-        Vec::from_iter(priors).join(", ")
-    );
+    let steps = recipe.steps;
+    announce(&dataset, &recipe, &unused);
 
     let device = if common.device == DeviceChoice::Gpu { common.open_any_device()? } else { Device::flex() };
     let bar = progress::bar(dataset.labels.len(), "maps");
@@ -108,6 +120,9 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
         models::file_name(&options.out)
     );
     let (mut model, look) = (trainer.model()?, trainer.progress().kept().expect("a run ends with a look"));
+    if look.held_out.unwrap_or(look.fitted) > prior_nll(&dataset.parameters) - 0.05 {
+        eprintln!("the model does no better than the prior; try more steps, or a lower learning rate");
+    }
     let scores = serde_json::json!({"step": look.step, "training_nll": look.fitted, "held_out_nll": look.held_out});
     model.sign(&models::name_of(&options.out), Card { command, seed, data, scores });
     let details = format!("It has the weights of step {}: {}. See {}.", look.step, describe(look), figure.display());

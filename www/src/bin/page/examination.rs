@@ -128,15 +128,14 @@ impl Examination {
     }
 
     async fn models(self, subject: &Subject, chosen: ModelLink) -> Result<Vec<Rc<Loaded>>, String> {
-        let shipped = Release::offered().filter(|_| matches!(subject, Subject::Headline));
-        let links = [chosen].into_iter().chain(shipped.map(|each| ModelLink::Known { sha256: each.sha256.into() }));
-        let mut models = future::try_join_all(links.map(|link| self.session.models().load(link))).await?;
-        if models[1..].iter().any(|model| model.sha256 == models[0].sha256)
-            || models.len() > 1 && !suits_real_set(&models[0])
-        {
-            models.remove(0);
+        let (load, own) = (|link| self.session.models().load(link), self.session.models().load(chosen).await);
+        if !matches!(subject, Subject::Headline) {
+            return Ok(vec![own?]);
         }
-        Ok(models)
+        let shipped = Release::offered().map(|each| load(ModelLink::Known { sha256: each.sha256.into() }));
+        let shipped = future::try_join_all(shipped).await?;
+        let own = own.ok().filter(|own| suits_real_set(own) && shipped.iter().all(|each| each.sha256 != own.sha256));
+        Ok(own.into_iter().chain(shipped).collect())
     }
 
     /// With the words for the `maps`, it gives verdicts too.
