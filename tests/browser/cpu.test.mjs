@@ -64,7 +64,7 @@ inPage("the downloads are the command line's files", "#draws=32", async (page) =
 
 inPage("every example works from the keyboard, and holds its truth", "", async (page) => {
   await page.waitForSelector("#results");
-  for (const id of ["tab-infer", "tab-recalibrate", "map-input"]) {
+  for (const id of ["tab-infer", "tab-recalibrate", "tab-validate", "map-input"]) {
     await page.keyboard.press("Tab");
     assert.equal(await page.evaluate(() => document.activeElement.id), id);
   }
